@@ -1,0 +1,3 @@
+from tokwright.cli import main
+
+main()

@@ -1,0 +1,82 @@
+"""The command line: parse arguments, call the API, print. Heavy imports wait inside commands."""
+
+import io
+import os
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+import tokwright
+from tokwright.errors import TokwrightError, describe
+
+# Each is a function in the module of the same name.
+COMMANDS = (
+    "compare",
+    "show",
+    "diff",
+    "audit",
+    "convert",
+    "train",
+    "equalize",
+    "tables",
+    "morphology",
+    "bench",
+    "report",
+    "serve",
+)
+
+
+def build_app() -> App:
+    app = App(
+        name="tokwright",
+        help=tokwright.__doc__,
+        version=tokwright.__version__,
+        help_format="plaintext",
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    for order, name in enumerate(COMMANDS):
+        if find_spec(f"tokwright.cli.{name}") is None:
+            continue
+        app.command(getattr(import_module(f"tokwright.cli.{name}"), name), sort_key=order)
+    return app
+
+
+def run(arguments: list[str]) -> int:
+    """0 is success, 1 is "they differ" or "check failed", 2 is an error."""
+    try:
+        return build_app()(arguments, exit_on_error=False, print_error=False) or 0
+    except BrokenPipeError:
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else 2
+    except (TokwrightError, CycloptsError) as error:
+        message = str(error)
+    except MemoryError:
+        message = "out of memory: try fewer tokenizers at once, or --jobs 1"
+    except OSError as error:
+        message = f"{error.filename or 'output'}: {describe(error)}"
+    from tokwright.present.view import printable
+
+    print(f"error: {printable(message)}", file=sys.stderr)
+    return 2
+
+
+def main() -> NoReturn:
+    # Our matrix products are tiny, and OpenBLAS's threads spin while they wait.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    status = run(sys.argv[1:])
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            continue
+    # Freeing large tokenizers takes a while, and after Ctrl-C workers may still be busy.
+    os._exit(status)

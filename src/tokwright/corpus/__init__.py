@@ -1,0 +1,1 @@
+"""Corpora: finding files, reading documents, and counting each distinct chunk once."""

@@ -1,0 +1,158 @@
+"""Count once: documents as their distinct chunks, so that each is encoded a single time."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from tokwright.corpus.documents import Documents
+from tokwright.corpus.interner import Interner
+from tokwright.jit import kernel
+from tokwright.ragged import Array, Ragged, offsets_of
+from tokwright.tokenizer.chunks import Chunks
+from tokwright.tokenizer.cuts import CLINGING, FRAGILE, Cut
+from tokwright.unicode import char_table, read_char
+
+# Small enough that a batch's text and ids stay in the processor's cache.
+BATCH_BYTES = 256 << 10
+_NOT_AFTER, _NOT_BEFORE = 1, 2
+
+
+class Batch(NamedTuple):
+    chunks: Chunks
+    rows: slice
+    """The chunks' numbers in the lexicon."""
+
+
+class Lexicon:
+    """The chunks that open a document are numbered first, then those that continue one.
+
+    With no cut, each document is one chunk.
+    """
+
+    def __init__(self, blocks: Iterable[Documents], cut: Cut | None) -> None:
+        self._openers, self._followers = Interner(), Interner(spaced=True)
+        firsts, rests, lengths = [], [], []
+        for block in blocks:
+            if cut is None:
+                first_stops, per_document = block.stops, np.zeros(len(block), np.int64)
+                rests.append(np.empty(0, np.int32))
+            else:
+                first_stops, starts, stops, per_document = _cut(
+                    block.data, block.starts, block.stops, _forbidden(cut)
+                )
+                rests.append(self._followers.add(block.data, starts, stops))
+            firsts.append(self._openers.add(block.data, block.starts, first_stops))
+            lengths.append(per_document)
+        self._first = np.concatenate(firsts)
+        self._rest = Ragged(np.concatenate(rests), offsets_of(np.concatenate(lengths)))
+        self._rest.values[:] += len(self._openers)
+        self._counts = np.zeros(len(self), np.int64)
+        _count(self._first, self._counts)
+        _count(self._rest.values, self._counts)
+
+    def __len__(self) -> int:
+        return len(self._openers) + len(self._followers)
+
+    @property
+    def counts(self) -> Array:
+        """How often each chunk occurs."""
+        if len(self._counts) < len(self):
+            self._counts = np.pad(self._counts, (0, len(self) - len(self._counts)))
+        return self._counts
+
+    def add_words(self, data: Array, starts: Array, stops: Array) -> Array:
+        """The numbers of these spans as chunks after a space. New ones occur 0 times."""
+        return self._followers.add(data, starts, stops) + len(self._openers)
+
+    def batches(self) -> Iterator[Batch]:
+        parts = ((self._openers.texts, 0, False), (self._followers.texts, len(self._openers), True))
+        for texts, base, continues in parts:
+            first = 0
+            while first < len(texts):
+                end = np.searchsorted(texts.offsets, texts.offsets[first] + BATCH_BYTES)
+                stop = min(int(end), len(texts))
+                yield Batch(
+                    Chunks(texts.rows(first, stop), continues), slice(base + first, base + stop)
+                )
+                first = stop
+
+    def per_document(self, values: Array) -> Array:
+        """For each document, the sum of `values` over its chunks."""
+        return _sum_by_document(values, self._first, self._rest.values, self._rest.offsets)
+
+    def first_document(self, number: int) -> int:
+        """The first document that holds this chunk, counted from 0 in this lexicon."""
+        if number < len(self._openers):
+            return int(np.argmax(self._first == number))
+        place = np.argmax(self._rest.values == number)
+        return int(np.searchsorted(self._rest.offsets, place, side="right")) - 1
+
+
+def shared_cuts(cuts: list[Cut | None]) -> dict[Cut | None, list[int]]:
+    """Which tokenizers, by position, can share a lexicon, and the cut that suits them all."""
+    shared = reduce(Cut.__or__, filter(None, cuts), Cut())
+    members: dict[Cut | None, list[int]] = {}
+    for i, cut in enumerate(cuts):
+        members.setdefault(cut and shared, []).append(i)
+    return members
+
+
+@lru_cache(8)
+def _forbidden(cut: Cut) -> Array:
+    """For each code point, the sides of it on which there may be no cut."""
+    fragile, clinging = char_table(FRAGILE), char_table(CLINGING)
+    table = fragile * np.uint8(_NOT_AFTER) | (fragile | clinging) * np.uint8(_NOT_BEFORE)
+    table[list(map(ord, cut.not_after))] |= _NOT_AFTER
+    table[list(map(ord, cut.not_before))] |= _NOT_BEFORE
+    return table
+
+
+@kernel
+def _cut(data: Array, starts: Array, stops: Array, forbidden: Array) -> tuple[Array, ...]:
+    """Where first chunks stop; the spans of the others, less their space; those per document."""
+    first_stops = stops.copy()
+    per_document = np.zeros(len(starts), np.int64)
+    spaces = np.empty(np.count_nonzero(data == 32) + 1, np.int64)
+    chunk_stops = np.empty_like(spaces)
+    count = 0
+    for d in range(len(starts)):
+        start, stop, first = starts[d], stops[d], count
+        found = count
+        for at in range(start + 1, stop - 1):  # without a branch, which would mispredict
+            spaces[found] = at
+            found += data[at] == 32
+        for space in spaces[first:found]:
+            before = space - 1
+            while data[before] & 0xC0 == 0x80:
+                before -= 1
+            if forbidden[read_char(data, before, stop)[0]] & _NOT_AFTER:
+                continue
+            if forbidden[read_char(data, space + 1, stop)[0]] & _NOT_BEFORE:
+                continue
+            if count > first:
+                chunk_stops[count - 1] = space
+            else:
+                first_stops[d] = space
+            spaces[count], chunk_stops[count] = space + 1, stop
+            count += 1
+        per_document[d] = count - first
+    return first_stops, spaces[:count], chunk_stops[:count], per_document
+
+
+@kernel
+def _count(numbers: Array, counts: Array) -> None:
+    for number in numbers:
+        counts[number] += 1
+
+
+@kernel
+def _sum_by_document(values: Array, first: Array, rest: Array, offsets: Array) -> Array:
+    sums = np.empty(len(first), np.int64)
+    for d in range(len(first)):
+        total = np.int64(values[first[d]])
+        for number in rest[offsets[d] : offsets[d + 1]]:
+            total += values[number]
+        sums[d] = total
+    return sums

@@ -1,0 +1,185 @@
+"""Counting the text itself: characters, fertility's units, and the words to encode alone."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from functools import cache
+from typing import Self
+
+import numpy as np
+import regex
+
+from tokwright.corpus.corpus import Shard
+from tokwright.corpus.documents import Documents, padded
+from tokwright.corpus.lexicon import Lexicon
+from tokwright.errors import TokwrightError, blame, one_of
+from tokwright.jit import kernel
+from tokwright.ragged import Array
+from tokwright.unicode import char_table, read_char
+
+UNITS = ("words", "whitespace", "icu", "chars", "bytes", "documents")
+
+_SPACE, _IN_WORD, _LETTER, _UNSPACED = 1, 2, 4, 8
+_UNSPACED_SCRIPTS = (
+    "Han Hiragana Katakana Thai Lao Khmer Myanmar Tibetan Tai_Le New_Tai_Lue Tai_Tham Yi"
+)
+
+
+@dataclass(frozen=True)
+class Unit:
+    """Fertility's denominator."""
+
+    name: str = "words"
+    pattern: str | None = None
+
+    @classmethod
+    def of(cls, name: str = "words", pattern: str | None = None) -> Self:
+        one_of("--unit", name, UNITS)
+        if pattern is None:
+            return cls(name)
+        if name != "words":
+            raise TokwrightError("give --unit or --unit-pattern, not both")
+        with blame("--unit-pattern"):
+            regex.compile(pattern)
+        return cls("pattern", pattern)
+
+
+@dataclass(frozen=True)
+class TextCounts:
+    bytes: int = 0
+    chars: int = 0
+    multibyte_chars: int = 0
+    letter_bytes: int = 0
+    unspaced_bytes: int = 0
+    units: int = 0
+
+    def __add__(self, other: "TextCounts") -> "TextCounts":
+        return TextCounts(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+
+    def usable_units(self, unit: Unit) -> int | None:
+        """None where fertility would mean nothing: the text is mostly written without spaces."""
+        needs_spaces = unit.name in ("words", "whitespace")
+        return (
+            None
+            if needs_spaces and 2 * self.unspaced_bytes > self.letter_bytes
+            else self.units or None
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    counts: TextCounts
+    document_units: Array
+    word_counts: Array
+    """How often each chunk of the lexicon is a word of the text, after a space."""
+
+
+def survey(shard: Shard, lexicon: Lexicon, unit: Unit) -> Survey:
+    """Count the shard's text, and add its words to the lexicon."""
+    counts, totals = lexicon.counts, np.zeros(5, np.int64)
+    chunk_units = np.empty(len(lexicon), np.int32)
+    by_library = unit.name in ("icu", "pattern")
+    words: list[tuple[Array, Array]] = []
+    for chunks, rows in lexicon.batches():
+        texts = chunks.texts
+        chars, found, *spans, weights = _scan(
+            texts.values, texts.offsets, counts[rows], _classes(), unit.name == "whitespace", totals
+        )
+        chunk_units[rows] = {"chars": chars, "bytes": texts.lengths}.get(unit.name, found)
+        if not by_library:
+            words.append((lexicon.add_words(padded(texts.values), *spans), weights))
+    document_units = lexicon.per_document(chunk_units)
+    if by_library:
+        document_units, distinct = _segment(shard, unit)
+        block = Documents.of(distinct)
+        weights = np.fromiter(distinct.values(), np.int64, len(distinct))
+        words.append((lexicon.add_words(block.data, block.starts, block.stops), weights))
+    elif unit.name == "documents":
+        document_units[:] = 1
+    word_counts = np.zeros(len(lexicon), np.int64)
+    for numbers, weights in words:
+        np.add.at(word_counts, numbers, weights)
+    return Survey(
+        TextCounts(*np.append(totals, document_units.sum()).tolist()), document_units, word_counts
+    )
+
+
+def _segment(shard: Shard, unit: Unit) -> tuple[Array, Counter[str]]:
+    """The units in each document, and how often each occurs. These may span a cut."""
+    distinct: Counter[str] = Counter()
+    per_document = []
+    for block in shard.blocks:
+        for found in _units_by_document(block.strings(), unit):
+            distinct.update(found)
+            per_document.append(len(found))
+    return np.array(per_document, np.int64), distinct
+
+
+def _units_by_document(texts: list[str], unit: Unit) -> Iterator[list[str]]:
+    if unit.pattern is not None:
+        pattern = regex.compile(unit.pattern)
+        for text in texts:
+            found = (
+                [m[0] for m in pattern.finditer(text)] if pattern.groups else pattern.findall(text)
+            )
+            yield list(filter(None, found))
+    else:
+        from icu4py.breakers import WordBreaker
+
+        is_word = cache(lambda segment: regex.search(r"[\p{L}\p{N}]", segment) is not None)
+        yield from (list(filter(is_word, WordBreaker(text, "und"))) for text in texts)
+
+
+@cache
+def _classes() -> Array:
+    letters = char_table(r"[\p{L}\p{M}]")
+    unspaced = "".join(rf"\p{{{script}}}" for script in _UNSPACED_SCRIPTS.split())
+    return (
+        char_table(r"\s") * np.uint8(_SPACE)
+        | (letters | char_table(r"[\p{N}\u200c\u200d]")) * np.uint8(_IN_WORD)
+        | letters * np.uint8(_LETTER)
+        | (letters & char_table(f"[{unspaced}]")) * np.uint8(_UNSPACED)
+    )
+
+
+@kernel
+def _scan(
+    data: Array, offsets: Array, counts: Array, classes: Array, by_whitespace: bool, totals: Array
+) -> tuple[Array, ...]:
+    """Add to `totals`. Returns characters and words per chunk, then each word's span and count.
+
+    A run in a script without spaces is a phrase, so it gets no span.
+    """
+    chars, words = np.zeros(len(counts), np.int32), np.zeros(len(counts), np.int32)
+    starts, stops, weights = (
+        np.empty(len(data), np.int64),
+        np.empty(len(data), np.int64),
+        np.empty(len(data), np.int64),
+    )
+    spans = 0
+    for row in range(len(counts)):
+        at, stop = offsets[row], offsets[row + 1]
+        seen = multibyte = letters = unspaced = 0
+        joinable = listed = False
+        while at < stop:
+            point, end = read_char(data, at, stop)
+            kind = classes[point]
+            seen += 1
+            multibyte += end - at > 1
+            letters += end - at if kind & _LETTER else 0
+            unspaced += end - at if kind & _UNSPACED else 0
+            joins = not kind & _SPACE and (by_whitespace or kind & _IN_WORD != 0)
+            if not kind & _SPACE:
+                if not (joins and joinable):
+                    words[row] += 1
+                    starts[spans], weights[spans] = at, counts[row]
+                    spans, listed = spans + 1, True
+                if listed and kind & _UNSPACED:
+                    spans, listed = spans - 1, False
+                if listed:
+                    stops[spans - 1] = end
+            joinable, at = joins, end
+        chars[row] = seen
+        for i, found in enumerate((stop - offsets[row], seen, multibyte, letters, unspaced)):
+            totals[i] += found * counts[row]
+    return chars, words, starts[:spans], stops[:spans], weights[:spans]

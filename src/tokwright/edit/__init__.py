@@ -1,0 +1,1 @@
+"""Building tokenizers: one merge engine, `train` and `equalize` on it, and `convert`."""

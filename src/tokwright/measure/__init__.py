@@ -1,0 +1,1 @@
+"""Measurements. Each returns plain data, ready for JSON."""

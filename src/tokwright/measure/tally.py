@@ -1,0 +1,144 @@
+"""One pass over a corpus, into sums that add across shards."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from tokwright.corpus.corpus import Corpus, Shard
+from tokwright.corpus.lexicon import Batch, Lexicon, shared_cuts
+from tokwright.corpus.units import TextCounts, Unit, survey
+from tokwright.corpus.workers import Workers
+from tokwright.jit import kernel
+from tokwright.measure.loss import LossTally
+from tokwright.ragged import Array
+from tokwright.tokenizer.base import Tokenizer
+from tokwright.tokenizer.cuts import Cut
+
+# The bootstrap draws from this many blocks. Document n is in block n % BLOCKS in every group.
+BLOCKS = 256
+
+
+@dataclass(eq=False)
+class TokenTally:
+    """One tokenizer on one group."""
+
+    ids: Array
+    counts: Array
+    """The histogram: how often each of `ids` occurs."""
+    blocks: Array
+    pretokens: int = 0
+    words: int = 0
+    word_tokens: int = 0
+    continued_words: int = 0
+    loss: LossTally = field(default_factory=LossTally)
+
+    def add(self, other: "TokenTally") -> None:
+        ids, places = np.unique(np.concatenate([self.ids, other.ids]), return_inverse=True)
+        counts = np.zeros(len(ids), np.int64)
+        np.add.at(counts, places, np.concatenate([self.counts, other.counts]))
+        self.ids, self.counts = ids, counts
+        for name in ("blocks", "pretokens", "words", "word_tokens", "continued_words"):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        self.loss.add(other.loss)
+
+
+@dataclass(eq=False)
+class GroupTally:
+    group: str
+    text: TextCounts
+    block_documents: Array
+    block_units: Array
+    tokenizers: list[TokenTally]
+    documents: list[tuple[int, str, list[int]]]
+    """If asked for: each document's number, text and token counts."""
+
+    def add(self, other: "GroupTally") -> None:
+        self.text += other.text
+        self.block_documents += other.block_documents
+        self.block_units += other.block_units
+        self.documents += other.documents
+        for mine, theirs in zip(self.tokenizers, other.tokenizers, strict=True):
+            mine.add(theirs)
+
+
+def tally(
+    tokenizers: list[Tokenizer],
+    corpus: Corpus,
+    unit: Unit,
+    specials: str,
+    workers: Workers,
+    per_document: bool = False,
+) -> list[GroupTally]:
+    cuts = shared_cuts([tokenizer.cut(specials) for tokenizer in tokenizers])
+    work = partial(_tally_shard, tokenizers, cuts, unit, specials, per_document)
+    groups: dict[str, GroupTally] = {}
+    for part in workers.map(work, corpus):
+        if (whole := groups.setdefault(part.group, part)) is not part:
+            whole.add(part)
+    return [groups[group] for group in corpus.groups]
+
+
+def _tally_shard(
+    tokenizers: list[Tokenizer],
+    cuts: dict[Cut | None, list[int]],
+    unit: Unit,
+    specials: str,
+    per_document: bool,
+    shard: Shard,
+) -> GroupTally:
+    numbers = shard.numbers
+    blocks = numbers % BLOCKS
+    tallies: dict[int, TokenTally] = {}
+    document_tokens = np.zeros((len(numbers) * per_document, len(tokenizers)), np.int64)
+    for cut, members in cuts.items():
+        lexicon = Lexicon(shard.blocks, cut)
+        text = survey(shard, lexicon, unit)
+        batches = list(lexicon.batches())
+        for i in members:
+            tallies[i], lengths = _encode(tokenizers[i], lexicon, batches, numbers, specials)
+            tallies[i].words = int(text.word_counts.sum())
+            tallies[i].word_tokens = int(text.word_counts @ lengths)
+            tallies[i].continued_words = int(text.word_counts @ (lengths > 1))
+            tokens = lexicon.per_document(lengths)
+            np.add.at(tallies[i].blocks, blocks, tokens)
+            if per_document:
+                document_tokens[:, i] = tokens
+    listed = (numbers.tolist(), shard.strings(), document_tokens.tolist()) if per_document else ()
+    return GroupTally(
+        shard.group,
+        text.counts,
+        np.bincount(blocks, minlength=BLOCKS),
+        np.bincount(blocks, text.document_units, BLOCKS).astype(np.int64),
+        [tallies[i] for i in range(len(tokenizers))],
+        list(zip(*listed, strict=True)),
+    )
+
+
+def _encode(
+    tokenizer: Tokenizer, lexicon: Lexicon, batches: list[Batch], numbers: Array, specials: str
+) -> tuple[TokenTally, Array]:
+    """The tally of each distinct chunk, encoded once; and each chunk's number of tokens."""
+    histogram = np.zeros(len(tokenizer.vocabulary.tokens), np.int64)
+    lengths = np.empty(len(lexicon), np.int32)
+    result = TokenTally(histogram, histogram, np.zeros(BLOCKS, np.int64))
+    for batch in batches:
+        chunks, rows = batch
+        ids, counts = tokenizer.encode_chunks(chunks, specials), lexicon.counts[rows]
+        lengths[rows] = ids.lengths
+        if not counts.any():  # words that only occur inside longer chunks
+            continue
+        _add_to_histogram(histogram, ids.values, ids.offsets, counts)
+        if tokenizer.engine.pipeline.splitters:
+            result.pretokens += int(tokenizer.pretokenizer.count(chunks, specials) @ counts)
+        result.loss.count(tokenizer.fidelity.loss(chunks, ids), batch, lexicon, numbers)
+    result.ids = np.flatnonzero(histogram > 0)
+    result.counts = histogram[result.ids]
+    return result, lengths
+
+
+@kernel
+def _add_to_histogram(histogram: Array, ids: Array, offsets: Array, counts: Array) -> None:
+    for row in range(len(counts)):
+        for token_id in ids[offsets[row] : offsets[row + 1]]:
+            histogram[token_id] += counts[row]

@@ -1,0 +1,111 @@
+"""Many short rows in one flat array, so that no Python loop runs per token or per chunk."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokwright.jit import kernel
+
+Array = NDArray[Any]
+
+
+def as_array(data: bytes) -> Array:
+    """A writable copy: Numba would compile each kernel again for a read-only array."""
+    return np.frombuffer(data, np.uint8).copy()
+
+
+def offsets_of(lengths: Array) -> Array:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    """Row i is `values[offsets[i]:offsets[i + 1]]`. The rows fill `values` exactly."""
+
+    values: Array
+    offsets: Array
+
+    @classmethod
+    def of_bytes(cls, rows: Sequence[bytes]) -> Self:
+        return cls(as_array(b"".join(rows)), _offsets_of_rows(rows))
+
+    @classmethod
+    def of_ints(cls, rows: Sequence[Any]) -> Self:
+        values = np.concatenate([np.empty(0, np.int32), *rows], dtype=np.int32, casting="unsafe")
+        return cls(values, _offsets_of_rows(rows))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> Array:
+        return self.values[self.offsets[row] : self.offsets[row + 1]]
+
+    @property
+    def lengths(self) -> Array:
+        return np.diff(self.offsets)
+
+    def rows(self, first: int, stop: int) -> "Ragged":
+        offsets = self.offsets[first : stop + 1]
+        return Ragged(self.values[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+    def to_bytes(self) -> list[bytes]:
+        data, offsets = self.values.tobytes(), self.offsets.tolist()
+        return list(map(data.__getitem__, map(slice, offsets, offsets[1:])))
+
+    def take(self, rows: Array) -> "Ragged":
+        """The given rows, in that order."""
+        gather = _gather.sized(len(rows))
+        return Ragged(*gather(self.values, self.offsets, rows.astype(np.int32, copy=False)))
+
+    def expand(self, table: "Ragged") -> "Ragged":
+        """Each row with every value replaced by that row of `table`."""
+        taken = table.take(self.values)
+        return Ragged(taken.values, taken.offsets[self.offsets])
+
+    def sums(self) -> Array:
+        totals = offsets_of(self.values)
+        return np.diff(totals[self.offsets])
+
+    def differs(self, other: "Ragged") -> Array:
+        """For each row, whether it is not the same in `other`."""
+        compare = _differs.sized(len(self.values) + len(self))
+        return compare(self.values, self.offsets, other.values, other.offsets)
+
+
+def _offsets_of_rows(rows: Sequence[Any]) -> Array:
+    return offsets_of(np.fromiter(map(len, rows), np.int64, len(rows)))
+
+
+@kernel
+def _gather(values: Array, offsets: Array, rows: Array) -> tuple[Array, Array]:
+    ends = np.empty(len(rows) + 1, np.int64)
+    ends[0] = total = 0
+    for i, row in enumerate(rows):
+        total += offsets[row + 1] - offsets[row]
+        ends[i + 1] = total
+    gathered = np.empty(total, values.dtype)
+    at = 0
+    for row in rows:
+        for j in range(offsets[row], offsets[row + 1]):
+            gathered[at] = values[j]
+            at += 1
+    return gathered, ends
+
+
+@kernel
+def _differs(left: Array, left_offsets: Array, right: Array, right_offsets: Array) -> Array:
+    differs = np.empty(len(left_offsets) - 1, np.bool_)
+    for row in range(len(differs)):
+        i, stop, j = left_offsets[row], left_offsets[row + 1], right_offsets[row]
+        same = stop - i == right_offsets[row + 1] - j
+        while same and i < stop:
+            same = left[i] == right[j]
+            i += 1
+            j += 1
+        differs[row] = not same
+    return differs

@@ -1,0 +1,1 @@
+"""One `Tokenizer` over every engine and file format."""

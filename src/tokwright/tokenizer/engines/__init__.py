@@ -1,0 +1,1 @@
+"""Adapters over the libraries that really produce the ids."""

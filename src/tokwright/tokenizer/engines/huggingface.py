@@ -1,0 +1,178 @@
+"""The `tokenizers` library, on both of its lines: 0.23 and 1.x."""
+
+import threading
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import numpy as np
+import tokenizers
+
+from tokwright.ragged import Array, Ragged
+from tokwright.tokenizer.alphabet import unspell
+from tokwright.tokenizer.chunks import SEPARATOR, Chunks, split_ids
+from tokwright.tokenizer.engines.base import Engine
+from tokwright.tokenizer.pipeline import Json, Pipeline, steps
+from tokwright.tokenizer.vocabulary import BYTE_TOKENS, Vocabulary, check_ids
+
+LINE_1 = hasattr(tokenizers, "CompiledTokenizer")
+
+
+class _Runner:
+    """One built tokenizer. All that differs between the two lines is in this class."""
+
+    def __init__(self, document: Json, specials: str, separated: bool) -> None:
+        built: Any = tokenizers.Tokenizer.from_str(msgspec.json.encode(document).decode())
+        if separated:
+            built.add_tokens([tokenizers.AddedToken(SEPARATOR, normalized=False)])
+        self._options = {"add_special_tokens": False}
+        if LINE_1:
+            built = built.compile()
+            self._options["encode_special_tokens"] = specials == "text"
+        else:
+            built.encode_special_tokens = specials == "text"
+        self.built = built
+
+    def encode(self, text: str) -> Array:
+        if LINE_1:
+            return np.from_dlpack(self.built.encode(text, **self._options).ids_dlpack)
+        return self.encode_each([text]).values
+
+    def encode_each(self, texts: list[str]) -> Ragged:
+        encode = self.built.encode_batch if LINE_1 else self.built.encode_batch_fast
+        return Ragged.of_ints([encoding.ids for encoding in encode(texts, **self._options)])
+
+
+class HuggingFaceEngine(Engine):
+    """Runs a version 1.0 tokenizer.json, whose vocab and merges may still be unparsed JSON."""
+
+    library = f"tokenizers {tokenizers.__version__}"
+
+    def __init__(self, document: Json) -> None:
+        self._document = document
+        self.pipeline = Pipeline.of(document)
+        self.model = {k: v for k, v in document["model"].items() if k not in ("vocab", "merges")}
+        self.lead = "" if self.pipeline.has("Prepend") else " "
+        self._runners: dict[tuple[str, bool], _Runner] = {}
+        self._lock = threading.Lock()
+        check_ids(self.spellings.values())
+        self._runner("text", separated=True)  # a broken file fails here, not in mid-run
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._document,)
+
+    def to_document(self) -> Json:
+        """A fresh copy of the whole tokenizer.json, with its stored padding and dropout."""
+        return msgspec.json.decode(msgspec.json.encode(self._document))
+
+    def encode(self, text: str, specials: str) -> Array:
+        return self._runner(specials, SEPARATOR not in text).encode(text)
+
+    def encode_chunks(self, chunks: Chunks, specials: str) -> Ragged:
+        joined = chunks.joined(self.lead)
+        runner = self._runner(specials, joined is not None)
+        marks_first = any(s.get("prepend_scheme") == "first" for s in self.pipeline.pre_tokenizers)
+        if joined is not None and (chunks.continues or not marks_first):
+            separator = runner.built.token_to_id(SEPARATOR)
+            if (ids := split_ids(runner.encode(joined), separator, len(chunks))) is not None:
+                return ids
+        return runner.encode_each(chunks.strings(self.lead))
+
+    def decode(self, ids: list[int]) -> str:
+        return self._runner("parse", separated=True).built.decode(ids, skip_special_tokens=False)
+
+    def wrapping(self) -> tuple[list[int], list[int]]:
+        built = self._runner("text", separated=True).built
+        ids = built.encode(SEPARATOR, add_special_tokens=True).ids
+        middle = ids.index(built.token_to_id(SEPARATOR))
+        return ids[:middle], ids[middle + 1 :]
+
+    def _runner(self, specials: str, separated: bool) -> _Runner:
+        unigram = self.model["type"] == "Unigram"
+        with self._lock:
+            if (specials, separated) not in self._runners:
+                model = self._document["model"] | (
+                    {"dropout": None} if "dropout" in self.model else {}
+                )
+                if unigram and specials == "text":
+                    model["vocab"] = self._without_special_pieces()
+                document = self._document | {"model": model, "padding": None, "truncation": None}
+                self._runners[specials, separated] = _Runner(document, specials, separated)
+            return self._runners[specials, separated]
+
+    def _without_special_pieces(self) -> list[Any]:
+        """Unigram finds `</s>` among its pieces even as text, so make those unspellable."""
+        pieces = list(self._vocab)
+        for token in self.pipeline.added_tokens:
+            if token["special"] and (at := self.spellings.get(token["content"])) is not None:
+                pieces[at] = (f"\U0010fffe\U0010ffff{at}", pieces[at][1])
+        return pieces
+
+    @cached_property
+    def _vocab(self) -> Any:
+        vocab = self._document["model"]["vocab"]
+        shape = list[tuple[str, float]] if self.model["type"] == "Unigram" else dict[str, int]
+        return msgspec.json.decode(vocab, type=shape) if isinstance(vocab, msgspec.Raw) else vocab
+
+    @cached_property
+    def spellings(self) -> dict[str, int]:
+        if self.model["type"] == "Unigram":
+            return {piece: i for i, (piece, _) in enumerate(self._vocab)}
+        return self._vocab
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        model, spellings = self.model, self.spellings
+        unigram = model["type"] == "Unigram"
+        # Not from `spellings` for Unigram, where two ids can share a spelling.
+        entries = [piece for piece, _ in self._vocab] if unigram else list(spellings)
+        ids = range(len(entries)) if unigram else spellings.values()
+        added = self._added_tokens()
+        fallback = BYTE_TOKENS if model.get("byte_fallback") else {}
+        return Vocabulary.build(
+            ids,
+            self._bytes_of(entries),
+            added={token_id: token["content"] for token_id, token in added.items()},
+            special={token_id for token_id, token in added.items() if token["special"]},
+            unknown=self._unknown_id(),
+            byte_fallback={spellings[k]: byte for k, byte in fallback.items() if k in spellings},
+        )
+
+    def _unknown_id(self) -> int | None:
+        named = self.model.get("unk_token")
+        return self.model.get("unk_id") if named is None else self.spellings.get(named)
+
+    def _added_tokens(self) -> dict[int, Json]:
+        """By the id that the engine gives each, which need not be the one that the file states."""
+        built = self._runner("text", separated=True).built
+        tokens = [token for token in self.pipeline.added_tokens if token["content"]]
+        return {
+            self.spellings.get(token["content"], built.token_to_id(token["content"])): token
+            for token in tokens
+        }
+
+    def _bytes_of(self, entries: list[str]) -> list[bytes]:
+        byte_level = self.pipeline.has("ByteLevel")
+        space = "Ġ" if byte_level else " "
+        if suffix := self.model.get("end_of_word_suffix"):
+            entries = [e.removesuffix(suffix) + space if e.endswith(suffix) else e for e in entries]
+        if prefix := self.model.get("continuing_subword_prefix"):
+            start = "" if byte_level or suffix else space
+            entries = [
+                e.removeprefix(prefix) if e.startswith(prefix) else start + e for e in entries
+            ]
+        if byte_level:
+            return unspell(entries)
+        if marker := self._marker():
+            return [entry.replace(marker, " ").encode() for entry in entries]
+        start = space if self.model["type"] == "WordLevel" else ""
+        return [(start + entry).encode() for entry in entries]
+
+    def _marker(self) -> str | None:
+        """The character that stands for a space in the vocabulary."""
+        for step in self.pipeline.pre_tokenizers + steps(self._document, "decoder"):
+            if step["type"] == "Metaspace":
+                return step["replacement"]
+            if step["type"] == "Replace" and step["content"] == " ":
+                return step["pattern"].get("String")
+        return self.pipeline.space.strip() or None

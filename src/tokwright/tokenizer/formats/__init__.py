@@ -1,0 +1,1 @@
+"""One module per file format. Each turns a file's bytes into an engine."""

@@ -1,0 +1,97 @@
+"""Finding the tokenizer in a folder, and a file's format from its content."""
+
+import hashlib
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import msgspec
+import regex
+
+from tokwright.errors import TokwrightError
+from tokwright.files import plain_name, read_bytes
+from tokwright.tokenizer.base import Tokenizer
+from tokwright.tokenizer.engines.base import Engine
+from tokwright.tokenizer.formats import textbook, tokenizer_json, vocab_files
+
+# In order of preference: the earlier a file, the more of the pipeline it holds.
+FILE_NAMES = (
+    "tokenizer.json",
+    "tokenizer.pkl",
+    "tekken.json",
+    "tokenizer.model",
+    "*.model",
+    "*.tiktoken",
+    "vocab.json",
+    "vocab.txt",
+    "*.gguf",
+)
+TAKES_PATTERN = ("tiktoken ranks", "vocab.json")
+
+
+def choose(names: Iterable[str]) -> str:
+    """The tokenizer file among a folder's or a repository's files."""
+    listed = sorted(name for name in names if "/" not in name)
+    for wanted in FILE_NAMES:
+        found = [name for name in listed if fnmatchcase(plain_name(Path(name)).name, wanted)]
+        if len({plain_name(Path(name)) for name in found}) > 1:
+            raise TokwrightError(f"it holds several tokenizers ({', '.join(found[:4])}): name one")
+        if found:
+            return found[0]
+    raise TokwrightError(f"it holds no tokenizer file ({', '.join(FILE_NAMES)})")
+
+
+def read(path: Path, name: str, pattern: str | None) -> Tokenizer:
+    if path.is_dir():
+        path /= choose(child.name for child in path.iterdir())
+    data = read_bytes(path)
+    if _is_merges(path, data):
+        paired = path.name.split("merges.txt")[0] + "vocab.json"
+        if (vocab := vocab_files.beside(path, paired, "vocab.json", "encoder.json")) is None:
+            raise TokwrightError("a merges.txt needs its vocab.json in the same folder")
+        path, data = vocab, read_bytes(vocab)
+    kind, engine = _read(path, data, pattern)
+    if kind in ("vocab.json", "vocab.txt"):  # the files beside it shape the ids too
+        data = msgspec.json.encode(engine.__reduce__()[1])
+    return Tokenizer(name, engine, kind, hashlib.sha256(data).hexdigest(), path)
+
+
+def _is_merges(path: Path, data: bytes) -> bool:
+    return data.startswith(b"#version") or plain_name(path).name.endswith("merges.txt")
+
+
+def _read(path: Path, data: bytes, pattern: str | None) -> tuple[str, Engine]:
+    if regex.match(rb"(?s)\n.{1,2}\n.{1,130}?\x15", data):  # a first piece, then its score
+        from tokwright.tokenizer.engines.sentencepiece import SentencePieceEngine
+
+        return "sentencepiece", SentencePieceEngine(data)
+    if regex.match(rb"\s*\{", data):
+        return _read_json(path, data, pattern)
+    if data.startswith(b"\x80"):
+        from tokwright.tokenizer.formats import pickled
+
+        return "tiktoken pickle", pickled.read(data)
+    if regex.match(rb"\s*[A-Za-z0-9+/]+=*[ \t]+\d+\s", data):
+        from tokwright.tokenizer.formats import ranks
+
+        return "tiktoken ranks", ranks.read(data, pattern)
+    if regex.search(rb"(?m)^\[UNK\][ \t\r]*$", data):
+        return "vocab.txt", vocab_files.read_wordpiece(path, data.decode())
+    if data.startswith(b"version https://git-lfs"):
+        raise TokwrightError("it is a Git LFS pointer: run `git lfs pull` to fetch the real file")
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise TokwrightError("it is UTF-16: save it as UTF-8")
+    raise TokwrightError("it is not in a tokenizer format that we read" if data else "it is empty")
+
+
+def _read_json(path: Path, data: bytes, pattern: str | None) -> tuple[str, Engine]:
+    fields = msgspec.json.decode(data, type=tokenizer_json.Fields)
+    if memoryview(fields.get("model", b""))[:1] == b"{":
+        return "tokenizer.json", tokenizer_json.read(fields)
+    if "bpe_merges" in fields:
+        return "textbook BPE", textbook.read(data)
+    try:
+        vocab = msgspec.json.decode(data, type=dict[str, int])
+    except msgspec.ValidationError:
+        raise TokwrightError("it is JSON, but not a tokenizer: try its folder") from None
+    return "vocab.json", vocab_files.read_bpe(path, vocab, pattern)

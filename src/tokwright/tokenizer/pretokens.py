@@ -1,0 +1,77 @@
+"""Pre-tokens from the real engine, by running a pipeline in front of a trivial model."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from tokwright.ragged import Array, Ragged, offsets_of
+from tokwright.tokenizer.alphabet import ALPHABET
+from tokwright.tokenizer.chunks import Chunks
+from tokwright.tokenizer.engines.base import Engine
+from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
+from tokwright.tokenizer.patterns import PATTERNS
+from tokwright.tokenizer.pipeline import BYTE_LEVEL, Json, Pipeline, split_step
+
+_UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, eq=False)
+class Pretokens:
+    texts: Ragged
+    """The bytes that the model is given, one row per pre-token. Word markers stay as they are."""
+    offsets: Array
+    """Chunk i has the rows from `offsets[i]` to `offsets[i + 1]`."""
+    added: Array
+    """For each row, whether it is an added token, which the model never sees."""
+
+
+@dataclass(frozen=True)
+class Pretokenizer:
+    pipeline: Pipeline
+    lead: str = " "
+
+    def count(self, chunks: Chunks, specials: str) -> Array:
+        """The number of pre-tokens in each chunk."""
+        return self._counter.encode_chunks(chunks, specials).lengths
+
+    def split(self, chunks: Chunks, specials: str) -> Pretokens:
+        ids = self._speller.encode_chunks(chunks, specials)
+        vocabulary = self._speller.vocabulary
+        is_start = (ids.values < 256) | (ids.values >= 512)
+        starts = np.flatnonzero(is_start)
+        texts = Ragged(ids.values, np.append(starts, len(ids.values))).expand(vocabulary.packed)
+        return Pretokens(texts, offsets_of(is_start)[ids.offsets], ids.values[starts] >= 512)
+
+    @cached_property
+    def _counter(self) -> Engine:
+        """To a model that knows no word, every pre-token is one unknown token."""
+        steps = []
+        for step in self.pipeline.pre_tokenizers:
+            if step["type"] != "ByteLevel":
+                steps.append(step)
+            elif step.get("add_prefix_space") or step is not self.pipeline.pre_tokenizers[-1]:
+                vocab = {_UNKNOWN: 0}
+                model = {"type": "BPE", "vocab": vocab, "merges": [], "fuse_unk": True}
+                return self._engine(self.pipeline.pre_tokenizers, model | {"unk_token": _UNKNOWN})
+            elif step.get("use_regex") is not False:
+                steps.append(split_step(PATTERNS["gpt2"]))
+        model = {"type": "WordLevel", "vocab": {_UNKNOWN: 0}, "unk_token": _UNKNOWN}
+        return self._engine(steps, model)
+
+    @cached_property
+    def _speller(self) -> Engine:
+        """A BPE with no merges gives an id per byte, and its prefix shows where words start."""
+        spellings = [*ALPHABET, *("##" + char for char in ALPHABET)]
+        vocab = {spelling: i for i, spelling in enumerate(spellings)}
+        model = {"type": "BPE", "vocab": vocab, "merges": [], "continuing_subword_prefix": "##"}
+        steps = self.pipeline.pre_tokenizers
+        return self._engine(
+            steps if self.pipeline.has("ByteLevel") else [*steps, BYTE_LEVEL], model
+        )
+
+    def _engine(self, pre_tokenizers: list[Json], model: Json) -> Engine:
+        pipeline = replace(self.pipeline, pre_tokenizers=pre_tokenizers)
+        engine = HuggingFaceEngine(pipeline.document(model))
+        engine.lead = self.lead
+        return engine
