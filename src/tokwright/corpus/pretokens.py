@@ -1,0 +1,113 @@
+"""A whole corpus as its distinct pre-tokens, with counts per group."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from tokwright.corpus.corpus import Corpus, Shard
+from tokwright.corpus.documents import padded
+from tokwright.corpus.interner import Interner
+from tokwright.corpus.lexicon import Lexicon
+from tokwright.corpus.units import TextCounts, Unit, survey
+from tokwright.corpus.workers import Workers
+from tokwright.errors import blame
+from tokwright.jit import kernel
+from tokwright.ragged import Array, Ragged
+from tokwright.tokenizer.cuts import Cut
+from tokwright.tokenizer.pretokens import Pretokenizer
+
+
+@dataclass(frozen=True, eq=False)
+class GroupCounts:
+    rows: Array
+    """The pre-tokens that the group uses, as ascending rows of `texts`."""
+    counts: Array
+    """How often it uses each."""
+    added: int
+    """Matches of added tokens. The model never sees those, so they are not in `texts`."""
+    text: TextCounts
+    """All zero unless a unit was given."""
+
+
+@dataclass(frozen=True, eq=False)
+class PretokenCounts:
+    texts: Ragged
+    """The distinct pre-tokens as the model's input bytes, in an order that only they decide."""
+    groups: dict[str, GroupCounts]
+
+    def total(self, *groups: str) -> Array:
+        """How often each of `texts` occurs in these groups; by default, in all."""
+        total = np.zeros(len(self.texts), np.int64)
+        for group in groups or self.groups:
+            total[self.groups[group].rows] += self.groups[group].counts
+        return total
+
+
+def count_pretokens(
+    corpus: Corpus,
+    pretokenizer: Pretokenizer,
+    cut: Cut | None,
+    specials: str,
+    workers: Workers,
+    unit: Unit | None = None,
+) -> PretokenCounts:
+    """`cut` is the tokenizer's own. A pipeline that doesn't split yields the chunks of that cut."""
+    known = Interner()
+    groups: dict[str, GroupCounts] = {}
+    work = partial(_count_shard, pretokenizer, cut, specials, unit)
+    for group, texts, counts, added, text in workers.map(work, corpus):
+        rows = _intern(known, texts)
+        if earlier := groups.get(group):
+            total = np.zeros(len(known), np.int64)
+            total[earlier.rows] = earlier.counts
+            total[rows] += counts
+            rows = np.flatnonzero(total)
+            counts, added, text = total[rows], added + earlier.added, text + earlier.text
+        groups[group] = GroupCounts(rows, counts, added, text)
+    # Shards finish in any order, so the order of meeting would differ from run to run.
+    order = np.argsort(_fingerprints(known.texts.values, known.texts.offsets))
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order))
+    renumbered = {group: _renumber(groups[group], places) for group in corpus.groups}
+    return PretokenCounts(known.texts.take(order), renumbered)
+
+
+def _count_shard(
+    pretokenizer: Pretokenizer, cut: Cut | None, specials: str, unit: Unit | None, shard: Shard
+) -> tuple[str, Ragged, Array, int, TextCounts]:
+    lexicon, known = Lexicon(shard.blocks, cut), Interner()
+    rows, weights, added = [], [], 0
+    for chunks, places in lexicon.batches():
+        with blame(f"{shard.group} could not be split into pre-tokens"):
+            split = pretokenizer.split(chunks, specials)
+        counts = np.repeat(lexicon.counts[places], np.diff(split.offsets))
+        added += int(counts[split.added].sum())
+        rows.append(_intern(known, split.texts, ~split.added))
+        weights.append(counts[~split.added])
+    counts = np.zeros(len(known), np.int64)
+    np.add.at(counts, np.concatenate(rows), np.concatenate(weights))
+    text = survey(shard, lexicon, unit).counts if unit else TextCounts()
+    return shard.group, known.texts, counts, added, text
+
+
+def _intern(known: Interner, texts: Ragged, rows: Array | slice = slice(None)) -> Array:
+    return known.add(padded(texts.values), texts.offsets[:-1][rows], texts.offsets[1:][rows])
+
+
+def _renumber(group: GroupCounts, places: Array) -> GroupCounts:
+    rows = places[group.rows]
+    order = np.argsort(rows)
+    return GroupCounts(rows[order], group.counts[order], group.added, group.text)
+
+
+@kernel
+def _fingerprints(data: Array, offsets: Array) -> Array:
+    """64-bit FNV-1a."""
+    prints = np.empty(len(offsets) - 1, np.uint64)
+    for row in range(len(prints)):
+        state = np.uint64(0xCBF29CE484222325)
+        for byte in data[offsets[row] : offsets[row + 1]]:
+            state = (state ^ np.uint64(byte)) * np.uint64(0x100000001B3)
+        prints[row] = state
+    return prints
