@@ -1,0 +1,137 @@
+"""Inputs made from two vocabularies and pipelines to provoke a difference."""
+
+import random
+import unicodedata
+from collections.abc import Collection, Iterator
+from itertools import product
+
+from tokwright.corpus.corpus import SAMPLE
+from tokwright.tokenizer.base import Tokenizer
+
+_RUNS = (*range(1, 41), 63, 64, 65, 100, 101, 128, 129, 257, 1000)
+_SPACES = " \t\n\r\x0b\x0c\x1c\x85\xa0\u2003\u2028\u3000"
+_ENDINGS = ("s", "t", "re", "ve", "m", "ll", "d", "x")
+_WORDS = ("café", "Tiếng Việt", "İstanbul", "Straße", "ΟΔΟΣ", "ǅ", "한글", "ज़रा", "がぎ", "ﬁ①Ａ½™")
+_CLASSES = (
+    "a",
+    "Ab",
+    "AB",
+    "1",
+    "12",
+    " ",
+    "  ",
+    "\n",
+    "\r\n",
+    "'",
+    ".",
+    "/",
+    "_",
+    "\u0301",
+    "中",
+    "🙂",
+)
+# Bytes that complete a character which a token cuts off at its start or its end.
+_HEADS = (b"", b"\xc3", b"\xe4", b"\xe4\xb8", b"\xf0", b"\xf0\x9f", b"\xf0\x9f\x98")
+_TAILS = (b"", b"\xa0", b"\xa0\xa0", b"\x80\xa0", b"\x9f\x98\xa0", b"\x80\xa0\xa0")
+_JOINED_TOKENS = 20_000
+
+
+def provoking(a: Tokenizer, b: Tokenizer) -> dict[str, list[str]]:
+    """Groups of texts, which do not depend on the order of the two."""
+    tokens = _token_texts({*a.vocabulary.tokens, *b.vocabulary.tokens})
+    draw = random.Random(0).choices
+    added = {text for side in (a, b) for text in side.vocabulary.added.values()}
+    groups = {
+        "digits": _digits(),
+        "whitespace": _whitespace(),
+        "contractions": _contractions(),
+        "characters": _characters(),
+        "boundaries": map("".join, product(_CLASSES, repeat=3)),
+        "pipeline": in_context(added | {*_literals(a), *_literals(b)}),
+        "tokens": tokens,
+        "token-pairs": (
+            "".join(draw(tokens, k=2)) for _ in range(min(_JOINED_TOKENS, len(tokens) ** 2))
+        ),
+        "long": _long(),
+    }
+    return {f"provoke:{name}": listed for name, x in groups.items() if (listed := list(x))}
+
+
+def in_context(strings: Collection[str]) -> list[str]:
+    """Alone, inside a word, between spaces and repeated, which tells added tokens' flags apart."""
+    return [
+        text
+        for x in sorted(strings)
+        for text in (x, f"a{x}b", f"a {x} b", f" {x}{x}\n", f"{x.swapcase()}.")
+    ]
+
+
+def _digits() -> Iterator[str]:
+    for size in range(1, 21):
+        for digits in ("1234567890", "2024", "0", "١٢٣", "१२३", "１２３"):
+            run = (digits * size)[:size]
+            yield from (run, f"x {run}", f"x =  {run}", f"a{run}b", f"-{run}.{run},{run}")
+
+
+def _whitespace() -> Iterator[str]:
+    runs = [char * size for char, size in product(" \t\n", _RUNS)]
+    for run in (*runs, *_SPACES, *map("".join, product(_SPACES, repeat=2))):
+        yield from (run, f"a{run}", f"{run}a", f"a{run}b", f".{run}1")
+
+
+def _contractions() -> Iterator[str]:
+    for stem, mark, ending in product(("", "it", "IT", "we ", "1"), "'’", _ENDINGS):
+        for cased in dict.fromkeys((ending, ending.upper(), ending.title())):
+            yield from (stem + mark + cased, f"{stem}{mark}{cased}he{mark}")
+
+
+def _characters() -> Iterator[str]:
+    """Every byte that text can hold, and a spread of each script and normal form."""
+    points = [*range(0x800), *range(0x2000, 0x2070), *range(0x800, 0x10000, 7), 0x2581, 0xFEFF]
+    # Engines carry different Unicode versions, but all know what version 3.2 assigned.
+    old = [c for c in map(chr, points) if unicodedata.ucd_3_2_0.category(c) not in ("Cn", "Cs")]
+    for char in (
+        *old,
+        *map(chr, range(0x100, 0x800, 64)),
+        *"\ufffd🙂\U00050000\U000f0000\U00100000",
+    ):
+        yield from (char, f"a{char}b {char}{char}1")
+    for word, form in product(_WORDS, ("NFC", "NFD", "NFKC", "NFKD")):
+        text = unicodedata.normalize(form, word)  # type: ignore[arg-type]
+        yield from (text, text.upper(), text.lower())
+    yield from (char * size for char, size in product("a=-.中", _RUNS))
+
+
+def _long() -> Iterator[str]:
+    """Unigram engines round a score that is summed from the text's start."""
+    files = sorted(SAMPLE.glob("parallel/*_Latn.txt"))
+    yield " ".join(word for path in files for word in path.read_text("utf-8").split())
+
+
+def _literals(tokenizer: Tokenizer) -> Iterator[str]:
+    """The strings that the pipeline looks for or writes."""
+    pipeline = tokenizer.engine.pipeline
+    for step in pipeline.normalizers + pipeline.pre_tokenizers:
+        named = [step.get(key) for key in ("content", "prepend", "replacement", "delimiter")]
+        yield from filter(None, [*named, step.get("pattern", {}).get("String")])
+    marks = map(tokenizer.engine.model.get, ("continuing_subword_prefix", "end_of_word_suffix"))
+    yield from filter(None, marks)
+    yield from ["<0x41>"] if tokenizer.vocabulary.byte_fallback else []
+
+
+def _token_texts(tokens: set[bytes]) -> list[str]:
+    return [text for token in sorted(tokens) if (text := _as_text(token))]
+
+
+def _as_text(token: bytes) -> str | None:
+    """The token's own text, with any partial character completed."""
+    try:
+        return token.decode()
+    except UnicodeDecodeError:
+        pass
+    for head, tail in product(_HEADS, _TAILS):
+        try:
+            return (head + token + tail).decode()
+        except UnicodeDecodeError:
+            continue
+    return None

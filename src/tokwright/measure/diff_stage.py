@@ -1,0 +1,96 @@
+"""Naming the stage at which two tokenizers part on a short text."""
+
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
+
+from tokwright.measure.diff_pair import RENUMBERED, Pair
+from tokwright.tokenizer.base import Tokenizer
+from tokwright.tokenizer.chunks import Chunks
+from tokwright.tokenizer.pipeline import MARKER, Pipeline
+from tokwright.tokenizer.pretokens import Pretokenizer
+
+
+class _Trace(NamedTuple):
+    """A text after each stage, as bytes with a space for each word marker."""
+
+    normalized: bytes
+    pretokens: list[bytes]
+    tokens: list[bytes]
+
+    @property
+    def given(self) -> bytes:
+        return b"".join(self.pretokens)
+
+    def crosses(self, other: "_Trace") -> bool:
+        """Whether one of these tokens reaches over a place where the other side pre-splits."""
+        intact = b"".join(self.tokens) == self.given
+        return not _edges(other.pretokens) <= _edges(self.tokens if intact else self.pretokens)
+
+
+@dataclass(frozen=True, eq=False)
+class _Tracer:
+    tokenizer: Tokenizer
+    normalizer: Pretokenizer
+    pretokenizer: Pretokenizer
+
+    def trace(self, text: str, ids: list[int]) -> _Trace:
+        tokens = [self.tokenizer.vocabulary.tokens[token_id] for token_id in ids]
+        # SentencePiece and `tokenizers` read one rule set differently, so ask the real engine.
+        if processor := getattr(self.tokenizer.engine, "processor", None):
+            normalized = processor.normalize(text).replace(MARKER, " ").encode()
+            return _Trace(normalized, [normalized], tokens)
+        normalized = b"".join(self._split(self.normalizer, text))
+        return _Trace(normalized, self._split(self.pretokenizer, text), tokens)
+
+    def _split(self, stages: Pretokenizer, text: str) -> list[bytes]:
+        pipeline = self.tokenizer.engine.pipeline
+        marker = MARKER if pipeline.has("Metaspace") else pipeline.space
+        parts = stages.split(Chunks.of([text]), "text").texts.to_bytes()
+        return [part.replace(marker.encode(), b" ") for part in parts]
+
+
+class Stages:
+    def __init__(self, a: Tokenizer, b: Tokenizer) -> None:
+        self._tracers = [_tracer(a), _tracer(b)]
+
+    def name(self, pair: Pair, text: str) -> str:
+        """The first stage that accounts for the difference. Shrink the text first."""
+        outcome = pair.on_text(text)
+        sides, index = [outcome.a.values.tolist(), outcome.b.values.tolist()], outcome.index[0]
+        for tokenizer, ids in zip(pair.sides, sides, strict=True):
+            if any(_is_added(tokenizer, i, text) for i in ids[max(index - 1, 0) : index + 2]):
+                return "special tokens"
+        if outcome.kinds[0] & RENUMBERED:
+            return "vocabulary"
+        a, b = (tracer.trace(text, ids) for tracer, ids in zip(self._tracers, sides, strict=True))
+        # One format adds or folds spaces in its normalizer, another in its pre-tokenizer.
+        if a.given != b.given:
+            return "normalizer" if a.normalized != b.normalized else "pre-tokenizer"
+        if a.crosses(b) or b.crosses(a):
+            return "pre-tokenizer"
+        numbers_a, numbers_b = pair.piece_numbers
+        known = all(piece in numbers_b for piece in numbers_a[sides[0][index : index + 8]]) and all(
+            piece in numbers_a for piece in numbers_b[sides[1][index : index + 8]]
+        )
+        return "merges" if known and b"".join(a.tokens) == b"".join(b.tokens) else "vocabulary"
+
+
+def _tracer(tokenizer: Tokenizer) -> _Tracer:
+    pipeline = tokenizer.engine.pipeline
+    return _Tracer(
+        tokenizer,
+        Pretokenizer(Pipeline(pipeline.normalizers, [], [])),
+        Pretokenizer(Pipeline(pipeline.normalizers, pipeline.pre_tokenizers, [])),
+    )
+
+
+def _is_added(tokenizer: Tokenizer, token_id: int, text: str) -> bool:
+    """Whether the token was matched in the text. The unknown token mostly comes from the model."""
+    vocabulary = tokenizer.vocabulary
+    content = vocabulary.added.get(token_id)
+    return content is not None and (token_id != vocabulary.unknown or content in text)
+
+
+def _edges(parts: list[bytes]) -> set[int]:
+    return {0, *accumulate(map(len, parts))}
