@@ -7,9 +7,28 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tokwright.jit import kernel
+from tokwright.jit import helper, kernel
 
 Array = NDArray[Any]
+
+# Kernels read eight bytes at a time, so their buffers need that much to spare.
+PADDING = 8
+_ALL = np.uint64(0xFFFFFFFFFFFFFFFF)
+
+
+def padded(data: bytes | Array) -> Array:
+    return np.concatenate([np.frombuffer(data, np.uint8), np.zeros(PADDING, np.uint8)])
+
+
+def words_at(data: Array) -> Array:
+    """A view whose element i is the eight bytes from i on."""
+    return np.ndarray((max(len(data) - 7, 0),), "<u8", data, strides=(1,))
+
+
+@helper
+def word(words: Array, at: int, stop: int) -> np.uint64:
+    """The bytes from `at` on, at most eight and none from `stop` on."""
+    return words[at] & (_ALL >> np.uint64(8 * max(at + 8 - stop, 0)))
 
 
 def as_array(data: bytes) -> Array:
@@ -61,6 +80,13 @@ class Ragged:
         """The given rows, in that order."""
         gather = _gather.sized(len(rows))
         return Ragged(*gather(self.values, self.offsets, rows.astype(np.int32, copy=False)))
+
+    def replace(self, rows: Array, others: "Ragged") -> "Ragged":
+        """A copy in which these rows are those of `others`."""
+        order = np.arange(len(self))
+        order[rows] = len(self) + np.arange(len(rows))
+        offsets = np.concatenate([self.offsets, others.offsets[1:] + len(self.values)])
+        return Ragged(np.concatenate([self.values, others.values]), offsets).take(order)
 
     def expand(self, table: "Ragged") -> "Ragged":
         """Each row with every value replaced by that row of `table`."""

@@ -18,6 +18,7 @@ from tokwright.errors import TokwrightError, blame
 from tokwright.ragged import Array
 
 SHARD_BYTES = 64 << 20
+_LEAST_SHARD_BYTES = 1 << 20
 SAMPLE = Path(__file__).parent / "sample"
 
 
@@ -107,7 +108,10 @@ class Corpus:
     def conventions(self) -> dict[str, Any]:
         return {"built_in_sample": self.built_in, "parallel": self.parallel, **vars(self.reading)}
 
-    def shards(self) -> Iterator[Shard]:
+    def shards(self, workers: int = 1) -> Iterator[Shard]:
+        """Large shards repeat the most, but a small corpus is split so that each worker has one."""
+        share = (self.total_bytes or SHARD_BYTES * workers) // workers
+        limit = min(SHARD_BYTES, max(share, _LEAST_SHARD_BYTES))
         self._places, self._filled, self._last_filled = {}, defaultdict(int), {}
         waiting: dict[str, Shard] = {}
         held = 0
@@ -124,7 +128,7 @@ class Corpus:
                 self._append(shard, block)
                 shard.file_bytes += file_bytes
                 held += len(block.data)
-                if held >= SHARD_BYTES:
+                if held >= limit:
                     largest = waiting.pop(max(waiting, key=lambda x: waiting[x].size))
                     held -= largest.size
                     yield from [largest] if largest.blocks else []

@@ -7,17 +7,11 @@ from typing import Self
 import numpy as np
 
 from tokwright.errors import TokwrightError
-from tokwright.ragged import Array, Ragged
+from tokwright.ragged import Array, Ragged, padded
 from tokwright.unicode import well_formed
 
 MAX_DOCUMENT_BYTES = 128 << 20
 TOO_LONG = f"a document is longer than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB"
-# The lexicon reads eight bytes at a time, so every buffer has that much to spare.
-PADDING = 8
-
-
-def padded(data: bytes | Array) -> Array:
-    return np.concatenate([np.frombuffer(data, np.uint8), np.zeros(PADDING, np.uint8)])
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from tokwright.corpus.documents import PADDING
-from tokwright.jit import helper, kernel
-from tokwright.ragged import Array, Ragged
+from tokwright.jit import kernel
+from tokwright.ragged import PADDING, Array, Ragged, word, words_at
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
-_ALL = np.uint64(0xFFFFFFFFFFFFFFFF)
 _HALF = np.uint64(32)
 
 
@@ -36,7 +34,7 @@ class Interner:
         self._data = _grown(self._data, self._offsets[self._size], room)
         self._offsets = _grown(self._offsets, self._size + 1, len(starts))
         numbers = np.empty(len(starts), np.int32)
-        words, stored = _words_at(data), _words_at(self._data)
+        words, stored = words_at(data), words_at(self._data)
         hashes = _hash(words, starts, stops)
         done = 0
         while True:
@@ -55,23 +53,13 @@ def _grown(array: Array, used: int, more: int) -> Array:
     return grown
 
 
-def _words_at(data: Array) -> Array:
-    """A view whose element i is the eight bytes from i on."""
-    return np.ndarray((max(len(data) - 7, 0),), "<u8", data, strides=(1,))
-
-
-@helper
-def _word(words: Array, at: int, stop: int) -> np.uint64:
-    return words[at] & (_ALL >> np.uint64(8 * max(at + 8 - stop, 0)))
-
-
 @kernel
 def _hash(words: Array, starts: Array, stops: Array) -> Array:
     hashes = np.empty(len(starts), np.int64)
     for i in range(len(starts)):
         state = np.uint64(stops[i] - starts[i]) * _MIX
         for at in range(starts[i], stops[i], 8):
-            state = (state ^ _word(words, at, stops[i])) * _MIX
+            state = (state ^ word(words, at, stops[i])) * _MIX
             state ^= state >> _HALF
         hashes[i] = (state * _MIX) >> np.uint64(33)
     return hashes
@@ -113,9 +101,7 @@ def _intern(
                 and offsets[number + 1] - offsets[number] - lead == stop - start
             ):
                 shift, at = offsets[number] + lead - start, start
-                while at < stop and _word(words, at, stop) == _word(
-                    stored, at + shift, stop + shift
-                ):
+                while at < stop and word(words, at, stop) == word(stored, at + shift, stop + shift):
                     at += 8
                 if at >= stop:
                     break

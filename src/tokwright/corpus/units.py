@@ -10,11 +10,11 @@ import numpy as np
 import regex
 
 from tokwright.corpus.corpus import Shard
-from tokwright.corpus.documents import Documents, padded
+from tokwright.corpus.documents import Documents
 from tokwright.corpus.lexicon import Lexicon
 from tokwright.errors import TokwrightError, blame, one_of
 from tokwright.jit import kernel
-from tokwright.ragged import Array
+from tokwright.ragged import Array, padded
 from tokwright.unicode import char_table, read_char
 
 UNITS = ("words", "whitespace", "icu", "chars", "bytes", "documents")
@@ -96,9 +96,8 @@ def survey(shard: Shard, lexicon: Lexicon, unit: Unit) -> Survey:
         words.append((lexicon.add_words(block.data, block.starts, block.stops), weights))
     elif unit.name == "documents":
         document_units[:] = 1
-    word_counts = np.zeros(len(lexicon), np.int64)
-    for numbers, weights in words:
-        np.add.at(word_counts, numbers, weights)
+    numbers, weights = map(np.concatenate, zip(*words, strict=True))
+    word_counts = np.bincount(numbers, weights, len(lexicon)).astype(np.int64)
     return Survey(
         TextCounts(*np.append(totals, document_units.sum()).tolist()), document_units, word_counts
     )

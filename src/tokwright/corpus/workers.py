@@ -45,7 +45,7 @@ class Workers:
         payload = None if isinstance(pool, ThreadPoolExecutor) else pickle.dumps(function)
         run, total, done = uuid.uuid4().hex, corpus.total_bytes, 0
         running: dict[Future[Any], Shard] = {}
-        shards = corpus.shards()
+        shards = corpus.shards(jobs)
         try:
             while True:
                 if self.progress:

@@ -56,7 +56,7 @@ def token_shapes(tokenizer: Tokenizer, tally: TokenTally) -> dict[str, Any]:
     owners = np.searchsorted(points.offsets, stray, side="right") - 1
     # A broken character's lead byte is stray in exactly one token.
     leads = points.values[stray] >= STRAY + 0xC0
-    partial = int(counts[np.unique(owners)].sum())
+    partial = int(counts[owners[np.diff(owners, prepend=-1) > 0]].sum())
     by_length = np.bincount(tokens.lengths, counts).astype(np.int64)
     top = np.argsort(-counts, kind="stable")[:TOP_TOKENS]
     return {

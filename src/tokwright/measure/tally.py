@@ -101,7 +101,7 @@ def _tally_shard(
             tallies[i].word_tokens = int(text.word_counts @ lengths)
             tallies[i].continued_words = int(text.word_counts @ (lengths > 1))
             tokens = lexicon.per_document(lengths)
-            np.add.at(tallies[i].blocks, blocks, tokens)
+            tallies[i].blocks = _by_block(blocks, tokens)
             if per_document:
                 document_tokens[:, i] = tokens
     listed = (numbers.tolist(), shard.strings(), document_tokens.tolist()) if per_document else ()
@@ -109,10 +109,14 @@ def _tally_shard(
         shard.group,
         text.counts,
         np.bincount(blocks, minlength=BLOCKS),
-        np.bincount(blocks, text.document_units, BLOCKS).astype(np.int64),
+        _by_block(blocks, text.document_units),
         [tallies[i] for i in range(len(tokenizers))],
         list(zip(*listed, strict=True)),
     )
+
+
+def _by_block(blocks: Array, values: Array) -> Array:
+    return np.bincount(blocks, values, BLOCKS).astype(np.int64)
 
 
 def _encode(
@@ -122,6 +126,7 @@ def _encode(
     histogram = np.zeros(len(tokenizer.vocabulary.tokens), np.int64)
     lengths = np.empty(len(lexicon), np.int32)
     result = TokenTally(histogram, histogram, np.zeros(BLOCKS, np.int64))
+    starts = tokenizer.starting_tokens if specials == "text" else None
     for batch in batches:
         chunks, rows = batch
         ids, counts = tokenizer.encode_chunks(chunks, specials), lexicon.counts[rows]
@@ -129,11 +134,13 @@ def _encode(
         if not counts.any():  # words that only occur inside longer chunks
             continue
         _add_to_histogram(histogram, ids.values, ids.offsets, counts)
-        if tokenizer.engine.pipeline.splitters:
+        if starts is None and tokenizer.engine.pipeline.splitters:
             result.pretokens += int(tokenizer.pretokenizer.count(chunks, specials) @ counts)
         result.loss.count(tokenizer.fidelity.loss(chunks, ids), batch, lexicon, numbers)
     result.ids = np.flatnonzero(histogram > 0)
     result.counts = histogram[result.ids]
+    if starts is not None:
+        result.pretokens = int(result.counts @ starts[result.ids])
     return result, lengths
 
 

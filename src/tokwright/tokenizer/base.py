@@ -15,14 +15,17 @@ from tokwright.tokenizer.align import CAUSES
 from tokwright.tokenizer.chunks import Chunks
 from tokwright.tokenizer.cuts import Cut, safe_cut
 from tokwright.tokenizer.engines.base import Engine
+from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
 from tokwright.tokenizer.fidelity import Fidelity
 from tokwright.tokenizer.pipeline import Json
-from tokwright.tokenizer.pretokens import Pretokenizer
+from tokwright.tokenizer.pretokens import Pretokenizer, starting_tokens
+from tokwright.tokenizer.unigram import UnigramShortcut
 from tokwright.tokenizer.vocabulary import Vocabulary
 from tokwright.unicode import well_formed
 
 Specials = Literal["text", "parse"]
 SPECIALS = ("text", "parse")
+_SHORTCUT_BYTES = 64 << 10
 
 
 class Piece(NamedTuple):
@@ -92,7 +95,21 @@ class Tokenizer:
     def encode_chunks(self, chunks: Chunks, specials: str = "text") -> Ragged:
         """The ids of many texts at once, one row each."""
         with blame(f"{self.name} could not encode the text"):
+            worth_it = specials == "text" and len(chunks.texts.values) >= _SHORTCUT_BYTES
+            if worth_it and self._shortcut:
+                return self._shortcut.encode_chunks(chunks)
             return self.engine.encode_chunks(chunks, specials)
+
+    @cached_property
+    def _shortcut(self) -> UnigramShortcut | None:
+        engine = self.engine
+        if isinstance(engine, HuggingFaceEngine) and UnigramShortcut.suits(engine):
+            return UnigramShortcut(engine, self.pretokenizer)
+        return None
+
+    @cached_property
+    def starting_tokens(self) -> Array | None:
+        return starting_tokens(self.engine)
 
     def cut(self, specials: str = "text") -> Cut | None:
         """Where documents can be cut without changing their ids; None if nowhere is known."""

@@ -3,14 +3,18 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
+from tokwright.jit import kernel
 from tokwright.ragged import Array, Ragged
 
 # Engines are given this as an extra added token, which isolates the texts on either side of it.
 SEPARATOR = "\x1f"
+# From 16 KiB on, `tokenizers` 1.x hands each chunk to its thread pool, at three times the cost.
+_CALL_BYTES = 12 << 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,30 +35,44 @@ class Chunks:
         return Chunks(self.texts.take(rows), self.continues)
 
     @cached_property
-    def _joined(self) -> str | None:
-        if (self.texts.values == ord(SEPARATOR)).any():
+    def _joined(self) -> list[str] | None:
+        values, offsets = self.texts.values, self.texts.offsets
+        if (values == ord(SEPARATOR)).any():
             return None
-        data = np.insert(self.texts.values, self.texts.offsets[:-1], ord(SEPARATOR))
-        return data.tobytes().decode()
+        data = np.insert(values, offsets[:-1], ord(SEPARATOR)).tobytes()
+        starts = offsets[:-1] + np.arange(len(self))
+        edges = starts[np.diff(starts // _CALL_BYTES, prepend=-1) > 0].tolist()
+        return [data[start:stop].decode() for start, stop in pairwise([*edges, len(data)])]
 
-    def joined(self, lead: str = " ") -> str | None:
-        """Each text after a SEPARATOR, or None if a text holds one. `lead` replaces the space."""
+    def joined(self, lead: str = " ") -> list[str] | None:
+        """A few strings that hold each text after a SEPARATOR; None if a text has one in it.
+
+        `lead` replaces the space that a continuing text starts with.
+        """
         if self._joined is None or not self.continues or lead == " ":
             return self._joined
-        return self._joined.replace(SEPARATOR + " ", SEPARATOR + lead)
+        return [part.replace(SEPARATOR + " ", SEPARATOR + lead) for part in self._joined]
 
     def strings(self, lead: str = " ") -> list[str]:
         if (joined := self.joined(lead)) is not None:
-            return joined.split(SEPARATOR)[1:]
+            return "".join(joined).split(SEPARATOR)[1:]
         texts = list(map(bytes.decode, self.texts.to_bytes()))
         return [lead + text[1:] for text in texts] if self.continues else texts
 
 
 def split_ids(ids: Array, separator: int, rows: int) -> Ragged | None:
-    """The ids of a joined text as one row per chunk, or None if the separators don't add up."""
-    is_separator = ids == separator
-    starts = np.flatnonzero(is_separator)
-    if len(starts) != rows:
-        return None
-    offsets = np.append(starts, len(ids)) - np.arange(rows + 1)
-    return Ragged(ids[~is_separator].astype(np.int32), offsets)
+    """The ids of joined texts as one row per chunk, or None if the separators don't add up."""
+    values, offsets = _split.sized(len(ids))(ids, separator)
+    return Ragged(values, offsets) if len(offsets) == rows + 1 else None
+
+
+@kernel
+def _split(ids: Array, separator: int) -> tuple[Array, Array]:
+    values, offsets = np.empty(len(ids), np.int32), np.empty(len(ids) + 1, np.int64)
+    kept = rows = 0
+    for token_id in ids:  # without a branch, which would mispredict
+        values[kept], offsets[rows] = token_id, kept
+        kept += int(token_id != separator)
+        rows += int(token_id == separator)
+    offsets[rows] = kept
+    return values[:kept], offsets[: rows + 1]

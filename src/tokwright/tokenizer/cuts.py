@@ -8,6 +8,7 @@ import base64
 import hashlib
 from dataclasses import dataclass
 
+import numpy as np
 import regex
 
 from tokwright.tokenizer.engines.base import Engine
@@ -137,7 +138,10 @@ def _between_merges(engine: Engine) -> Cut | None:
         or b" " not in vocabulary.tokens
     ):
         return None
-    text = b"\n".join(vocabulary.tokens).decode(errors="ignore")
+    packed = vocabulary.packed
+    owners = np.repeat(np.arange(len(packed)), packed.lengths)
+    inner = (packed.values[1:] == 32) & (packed.values[:-1] != 32) & (owners[1:] == owners[:-1])
+    text = b"\n".join(packed.take(owners[1:][inner]).to_bytes()).decode(errors="ignore")
     before_a_space = _before_spaces(text)
     if before_a_space and (_rewrites_letters(engine.pipeline) or regex.search(r"<0x..> ", text)):
         return None

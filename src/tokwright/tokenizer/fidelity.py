@@ -1,21 +1,18 @@
 """What became of a text: where each token came from, and which characters were lost."""
 
-import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from tokwright.ragged import Array, Ragged, offsets_of
+from tokwright.jit import kernel
+from tokwright.ragged import Array, Ragged, offsets_of, padded, word, words_at
 from tokwright.tokenizer import align
 from tokwright.tokenizer.chunks import Chunks
 from tokwright.tokenizer.engines.base import Engine
+from tokwright.tokenizer.fates import Fates
 from tokwright.tokenizer.pretokens import Pretokenizer
 from tokwright.unicode import (
-    STRAY,
-    char_table,
-    code_points,
     decode,
     decompositions,
     utf8_lengths,
@@ -43,34 +40,37 @@ class Loss:
         return places, sizes[places].astype(np.int64)
 
 
-class _Fate(NamedTuple):
-    image: Array
-    cause: int
-    blank: bool
-    joins: int
-
-
 class Fidelity:
     def __init__(self, engine: Engine, pretokenizer: Pretokenizer) -> None:
         self._engine = engine
-        self._pretokenizer = pretokenizer
         self._whole_words = engine.model["type"] in ("WordPiece", "WordLevel")
-        self._fates: dict[int, _Fate] = {}
+        self._fates = Fates(self._alone, engine, pretokenizer if self._whole_words else None)
 
     def loss(self, chunks: Chunks, ids: Ragged) -> Loss:
-        spelled, _ = self._spell(chunks, ids)
-        rows = np.flatnonzero(spelled.differs(chunks.texts))
-        text = decode(chunks.texts.take(rows))
+        text, tokens = words_at(padded(chunks.texts.values)), self._surface_words
+        dummy = self.dummy_spaces[0] and not chunks.continues
+        rows = _misspelled.sized(len(text) + len(ids.values))(
+            text,
+            chunks.texts.offsets,
+            ids.values,
+            ids.offsets,
+            tokens,
+            self._surfaces.offsets,
+            dummy,
+        )
+        chunks = chunks.take(rows)
+        points = decode(chunks.texts)
         if not len(rows):
-            return Loss(rows, text, np.empty(0, np.int8), np.empty(0, np.int32))
-        causes, respaced, _ = self._align(text, decode(spelled.take(rows)).expand(decompositions()))
-        return Loss(rows, text, causes, respaced)
+            return Loss(rows, points, np.empty(0, np.int8), np.empty(0, np.int32))
+        spelled, _ = self._spell(chunks, ids.take(rows))
+        causes, respaced, _ = self._align(points, decode(spelled).expand(decompositions()))
+        return Loss(rows, points, causes, respaced)
 
     def spans(self, chunks: Chunks, ids: Ragged) -> tuple[Array, Array]:
         """Each token's start and end in its chunk, in characters. Parts of one share its span."""
         spelled, sizes = self._spell(chunks, ids)
         text, out = decode(chunks.texts), decode(spelled)
-        if spelled.differs(chunks.texts).any():
+        if not (np.array_equal(out.values, text.values) and (out.offsets == text.offsets).all()):
             parts = decompositions().take(out.values)
             origins = self._align(text, Ragged(parts.values, parts.offsets[out.offsets]))[2]
             starts, ends = origins[parts.offsets[:-1], 0], origins[parts.offsets[1:] - 1, 1]
@@ -109,6 +109,10 @@ class Fidelity:
         tokens[vocabulary.unknown] = b" " * marked + align.UNKNOWN_BYTE
         return Ragged.of_bytes(tokens)
 
+    @cached_property
+    def _surface_words(self) -> Array:
+        return words_at(padded(self._surfaces.values))
+
     def _spell(self, chunks: Chunks, ids: Ragged) -> tuple[Ragged, Array]:
         """The bytes that each chunk's tokens spell, less dummy spaces, and each token's share."""
         tokens = self._surfaces.take(ids.values)
@@ -117,68 +121,48 @@ class Fidelity:
         if (before or after) and not chunks.continues:
             starts, ends = edges[ids.offsets[:-1]], edges[ids.offsets[1:]]
             filled = starts < ends
-            places = np.union1d(starts[filled & before], ends[filled & after] - 1)
-            places = places[data[places] == _SPACE]
-            data, edges = np.delete(data, places), edges - np.searchsorted(places, edges)
+            dummy = np.zeros(len(data), np.bool_)
+            dummy[starts[filled & before]] = dummy[ends[filled & after] - 1] = True
+            dummy &= data == _SPACE
+            data, edges = data[~dummy], edges - offsets_of(dummy)[edges]
         return Ragged(data, edges[ids.offsets]), np.diff(edges)
 
-    def _align(self, text: Ragged, out: Ragged) -> tuple[Array, Array, Array]:
-        slots = np.zeros(text.values.max(initial=0) + 1, np.int32)
-        slots[text.values] = 1
-        present = np.flatnonzero(slots).tolist()
-        slots[present] = np.arange(len(present))
-        self._learn([point for point in present if point not in self._fates])
-        fates = [self._fates[point] for point in present]
-        images, nfd = Ragged.of_ints([fate.image for fate in fates]), decompositions()
-        characters = align.Characters(
-            slots,
-            images.values,
-            images.offsets,
-            np.array([fate.cause for fate in fates], np.int8),
-            np.array([fate.blank for fate in fates], np.bool_),
-            np.array([fate.joins for fate in fates], np.int8),
-            self._whole_words,
-            char_table(r"\s"),
-            char_table(r"\p{M}"),
-            nfd.values,
-            nfd.offsets,
-        )
-        run = align.align.sized(len(text.values) + len(out.values))
-        return run(text.values, text.offsets, out.values, out.offsets, characters)
-
-    def _learn(self, points: list[int]) -> None:
-        """Ask the engine what it makes of each character."""
-        if not points:
-            return
-        chars = list(map(chr, points))
-        is_space = char_table(r"\s")
-        for char, alone, joins in zip(chars, self._images(chars), self._joins(chars), strict=True):
-            image = "".join(c for c in unicodedata.normalize("NFD", alone) if not is_space[ord(c)])
-            blank = not image and (is_space[ord(char)] or self._becomes_space(char))
-            if chr(align.UNK) in image or self._engine.unknown_in_disguise(char):
-                cause = align.UNKNOWN
-            elif image == unicodedata.normalize("NFD", char) or (blank and is_space[ord(char)]):
-                cause = align.KEPT
-            elif blank or (image and not any(STRAY <= ord(c) < STRAY + 256 for c in image)):
-                cause = align.NORMALIZED
-            else:
-                cause = align.DROPPED
-            self._fates[ord(char)] = _Fate(code_points(image), cause, bool(blank), joins)
-
-    def _images(self, texts: list[str]) -> list[str]:
+    def _alone(self, texts: list[str]) -> list[str]:
         spelled = self._engine.encode_chunks(Chunks.of(texts), "text").expand(self._surfaces)
         return [data.decode(errors="surrogateescape") for data in spelled.to_bytes()]
 
-    def _becomes_space(self, char: str) -> bool:
-        between, spaced, joined = self._images([f"a{char}a", "a a", "aa"])
-        return between == spaced != joined
+    def _align(self, text: Ragged, out: Ragged) -> tuple[Array, Array, Array]:
+        run = align.align.sized(len(text.values) + len(out.values))
+        return run(text.values, text.offsets, out.values, out.offsets, self._fates.of(text.values))
 
-    def _joins(self, chars: list[str]) -> list[int]:
-        if not self._whole_words:
-            return [align.ALONE] * len(chars)
-        count = self._pretokenizer.count
-        in_word = count(Chunks.of(f"a{char}a" for char in chars), "text") == 1
-        in_run = count(Chunks.of(char * 2 for char in chars), "text") == 1
-        return np.select(
-            [in_word, in_run], [align.LETTER_LIKE, align.SYMBOL_LIKE], align.ALONE
-        ).tolist()
+
+@kernel
+def _misspelled(
+    text: Array,
+    text_offsets: Array,
+    ids: Array,
+    id_offsets: Array,
+    tokens: Array,
+    token_offsets: Array,
+    dummy: bool,
+) -> Array:
+    """The rows whose tokens do not spell their text exactly, after any dummy space."""
+    wrong = np.zeros(len(text_offsets) - 1, np.bool_)
+    for row in range(len(wrong)):
+        at, stop, differing = text_offsets[row], text_offsets[row + 1], np.uint64(0)
+        for k in range(id_offsets[row], id_offsets[row + 1]):
+            first, last = token_offsets[ids[k]], token_offsets[ids[k] + 1]
+            if (
+                dummy
+                and k == id_offsets[row]
+                and first < last
+                and word(tokens, first, first + 1) == _SPACE
+            ):
+                first += 1
+            end = at + last - first
+            while at < end <= stop:
+                differing |= word(tokens, first, last) ^ word(text, at, end)
+                at, first = at + 8, first + 8
+            at = end
+        wrong[row] = differing != 0 or at != stop
+    return np.flatnonzero(wrong)

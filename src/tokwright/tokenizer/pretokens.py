@@ -14,6 +14,8 @@ from tokwright.tokenizer.patterns import PATTERNS
 from tokwright.tokenizer.pipeline import BYTE_LEVEL, Json, Pipeline, split_step
 
 _UNKNOWN = "unknown"
+# In `spell`: below CONTINUES a byte starts a pre-token, and from ADDED on an id is an added token.
+CONTINUES, ADDED = 256, 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,30 @@ class Pretokens:
     """For each row, whether it is an added token, which the model never sees."""
 
 
+def starting_tokens(engine: Engine) -> Array | None:
+    """For each id, whether it starts a pre-token, where the id alone tells. Specials are text."""
+    last, vocabulary = engine.pipeline.pre_tokenizers[-1:], engine.vocabulary
+    match engine.model, last:
+        case {"type": "WordPiece", "continuing_subword_prefix": "##"}, [
+            {"type": "BertPreTokenizer"}
+        ]:
+            unknown_starts = True
+        case {"type": "Unigram"}, [{"type": "Metaspace"} as step] if (
+            step.get("split") is not False
+            and step.get("prepend_scheme", "always") == "always"
+            and step["replacement"] in engine.spellings
+        ):
+            unknown_starts = False
+        case _:
+            return None
+    packed = vocabulary.packed
+    starts = (packed.lengths > 0) & (np.append(packed.values, 0)[packed.offsets[:-1]] == ord(" "))
+    starts[list(vocabulary.added)] = True
+    if vocabulary.unknown is not None:
+        starts[vocabulary.unknown] = unknown_starts
+    return starts
+
+
 @dataclass(frozen=True)
 class Pretokenizer:
     pipeline: Pipeline
@@ -35,13 +61,17 @@ class Pretokenizer:
         """The number of pre-tokens in each chunk."""
         return self._counter.encode_chunks(chunks, specials).lengths
 
+    def spell(self, chunks: Chunks, specials: str) -> Ragged:
+        """Each chunk as the model is given it, one id per byte."""
+        return self._speller.encode_chunks(chunks, specials)
+
     def split(self, chunks: Chunks, specials: str) -> Pretokens:
-        ids = self._speller.encode_chunks(chunks, specials)
+        ids = self.spell(chunks, specials)
         vocabulary = self._speller.vocabulary
-        is_start = (ids.values < 256) | (ids.values >= 512)
+        is_start = (ids.values < CONTINUES) | (ids.values >= ADDED)
         starts = np.flatnonzero(is_start)
         texts = Ragged(ids.values, np.append(starts, len(ids.values))).expand(vocabulary.packed)
-        return Pretokens(texts, offsets_of(is_start)[ids.offsets], ids.values[starts] >= 512)
+        return Pretokens(texts, offsets_of(is_start)[ids.offsets], ids.values[starts] >= ADDED)
 
     @cached_property
     def _counter(self) -> Engine:

@@ -33,10 +33,13 @@ class _Runner:
             built.encode_special_tokens = specials == "text"
         self.built = built
 
-    def encode(self, text: str) -> Array:
-        if LINE_1:
-            return np.from_dlpack(self.built.encode(text, **self._options).ids_dlpack)
-        return self.encode_each([text]).values
+    def encode(self, texts: list[str]) -> Array:
+        """The ids of a few long texts, end to end."""
+        if not (LINE_1 and texts):
+            return self.encode_each(texts).values
+        encodings = (self.built.encode(text, **self._options) for text in texts)
+        ids = [np.from_dlpack(encoding.ids_dlpack) for encoding in encodings]
+        return np.concatenate(ids, dtype=np.int32, casting="unsafe")
 
     def encode_each(self, texts: list[str]) -> Ragged:
         encode = self.built.encode_batch if LINE_1 else self.built.encode_batch_fast
@@ -49,7 +52,7 @@ class HuggingFaceEngine(Engine):
     library = f"tokenizers {tokenizers.__version__}"
 
     def __init__(self, document: Json) -> None:
-        self._document = document
+        self.document = document
         self.pipeline = Pipeline.of(document)
         self.model = {k: v for k, v in document["model"].items() if k not in ("vocab", "merges")}
         self.lead = "" if self.pipeline.has("Prepend") else " "
@@ -59,14 +62,19 @@ class HuggingFaceEngine(Engine):
         self._runner("text", separated=True)  # a broken file fails here, not in mid-run
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._document,)
+        return type(self), (self.document,)
+
+    @property
+    def built(self) -> Any:
+        """The library's own object."""
+        return self._runner("text", separated=True).built
 
     def to_document(self) -> Json:
         """A fresh copy of the whole tokenizer.json, with its stored padding and dropout."""
-        return msgspec.json.decode(msgspec.json.encode(self._document))
+        return msgspec.json.decode(msgspec.json.encode(self.document))
 
     def encode(self, text: str, specials: str) -> Array:
-        return self._runner(specials, SEPARATOR not in text).encode(text)
+        return self._runner(specials, SEPARATOR not in text).encode([text])
 
     def encode_chunks(self, chunks: Chunks, specials: str) -> Ragged:
         joined = chunks.joined(self.lead)
@@ -82,7 +90,7 @@ class HuggingFaceEngine(Engine):
         return self._runner("parse", separated=True).built.decode(ids, skip_special_tokens=False)
 
     def wrapping(self) -> tuple[list[int], list[int]]:
-        built = self._runner("text", separated=True).built
+        built = self.built
         ids = built.encode(SEPARATOR, add_special_tokens=True).ids
         middle = ids.index(built.token_to_id(SEPARATOR))
         return ids[:middle], ids[middle + 1 :]
@@ -91,12 +99,12 @@ class HuggingFaceEngine(Engine):
         unigram = self.model["type"] == "Unigram"
         with self._lock:
             if (specials, separated) not in self._runners:
-                model = self._document["model"] | (
+                model = self.document["model"] | (
                     {"dropout": None} if "dropout" in self.model else {}
                 )
                 if unigram and specials == "text":
                     model["vocab"] = self._without_special_pieces()
-                document = self._document | {"model": model, "padding": None, "truncation": None}
+                document = self.document | {"model": model, "padding": None, "truncation": None}
                 self._runners[specials, separated] = _Runner(document, specials, separated)
             return self._runners[specials, separated]
 
@@ -108,9 +116,13 @@ class HuggingFaceEngine(Engine):
                 pieces[at] = (f"\U0010fffe\U0010ffff{at}", pieces[at][1])
         return pieces
 
+    def scores(self) -> Array:
+        """A Unigram model's score for each id."""
+        return np.array([score for _, score in self._vocab])
+
     @cached_property
     def _vocab(self) -> Any:
-        vocab = self._document["model"]["vocab"]
+        vocab = self.document["model"]["vocab"]
         shape = list[tuple[str, float]] if self.model["type"] == "Unigram" else dict[str, int]
         return msgspec.json.decode(vocab, type=shape) if isinstance(vocab, msgspec.Raw) else vocab
 
@@ -144,7 +156,7 @@ class HuggingFaceEngine(Engine):
 
     def _added_tokens(self) -> dict[int, Json]:
         """By the id that the engine gives each, which need not be the one that the file states."""
-        built = self._runner("text", separated=True).built
+        built = self.built
         tokens = [token for token in self.pipeline.added_tokens if token["content"]]
         return {
             self.spellings.get(token["content"], built.token_to_id(token["content"])): token
@@ -170,7 +182,7 @@ class HuggingFaceEngine(Engine):
 
     def _marker(self) -> str | None:
         """The character that stands for a space in the vocabulary."""
-        for step in self.pipeline.pre_tokenizers + steps(self._document, "decoder"):
+        for step in self.pipeline.pre_tokenizers + steps(self.document, "decoder"):
             if step["type"] == "Metaspace":
                 return step["replacement"]
             if step["type"] == "Replace" and step["content"] == " ":

@@ -57,7 +57,9 @@ class TiktokenEngine(Engine):
     def encode_chunks(self, chunks: Chunks, specials: str) -> Ragged:
         if (joined := chunks.joined()) is not None:
             allowed = (self.specials if specials == "parse" else {}) | {SEPARATOR: MAX_ID}
-            if (ids := split_ids(self._encode(joined, allowed), MAX_ID, len(chunks))) is not None:
+            if (
+                ids := split_ids(self._encode("".join(joined), allowed), MAX_ID, len(chunks))
+            ) is not None:
                 return ids
         return Ragged.of_ints([self.encode(text, specials) for text in chunks.strings()])
 

@@ -1,0 +1,141 @@
+"""A shortcut for Unigram, the slowest model in `tokenizers`.
+
+The real engine normalizes and pre-tokenizes. Viterbi's search runs here, and its answer stands
+only where one segmentation beats all others by more than any rounding could: the engine must
+then find the same one. Ties, unknown characters and added tokens go back to the engine.
+"""
+
+import numpy as np
+
+from tokwright.jit import helper, kernel
+from tokwright.ragged import Array, Ragged
+from tokwright.tokenizer.chunks import Chunks
+from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
+from tokwright.tokenizer.pretokens import ADDED, CONTINUES, Pretokenizer
+from tokwright.unicode import decode
+
+_MARGIN = 1e-9
+_ROOT, _NO_TOKEN = -1, -1
+
+
+class UnigramShortcut:
+    def __init__(self, engine: HuggingFaceEngine, pretokenizer: Pretokenizer) -> None:
+        self._engine, self._pretokenizer = engine, pretokenizer
+        self._scores = engine.scores()
+        pieces = decode(Ragged.of_bytes(list(map(str.encode, engine.spellings))))
+        vocabulary = engine.vocabulary
+        usable = np.ones(len(pieces), np.bool_)
+        usable[[i for i in vocabulary.special if i < len(pieces)]] = False
+        self._trie = _build_trie(pieces.values, pieces.offsets, usable)
+
+    @staticmethod
+    def suits(engine: HuggingFaceEngine) -> bool:
+        if engine.model["type"] != "Unigram" or engine.pipeline.has("ByteLevel"):
+            return False
+        vocabulary = engine.vocabulary
+        distinct = len(engine.spellings) == len(vocabulary.model_ids)
+        return distinct and vocabulary.unknown in (None, *vocabulary.special)
+
+    def encode_chunks(self, chunks: Chunks) -> Ragged:
+        """As the engine's, with special tokens as text."""
+        spelled = self._pretokenizer.spell(chunks, "text")
+        *found, proved = _search(spelled.values, spelled.offsets, self._trie, self._scores)
+        if proved.all():
+            return Ragged(*found)
+        rows = np.flatnonzero(~proved)
+        return Ragged(*found).replace(rows, self._engine.encode_chunks(chunks.take(rows), "text"))
+
+
+@helper
+def _slot(trie: Array, parent: int, char: int) -> int:
+    """The trie is a hash table of (key, token) rows. This is the child's row, or a free one."""
+    key = ((parent + 2) << 21) | char
+    slot = (key * 0x1E3779B97F4A7C15 >> 32) & (len(trie) - 1)
+    while trie[slot, 0] != 0 and trie[slot, 0] != key:
+        slot = (slot + 1) & (len(trie) - 1)
+    return slot
+
+
+@kernel
+def _build_trie(chars: Array, offsets: Array, usable: Array) -> Array:
+    size = 16
+    while size <= len(chars):
+        size *= 2
+    trie = np.zeros((size, 2), np.int64)
+    for token in np.flatnonzero(usable):
+        node = _ROOT
+        for char in chars[offsets[token] : offsets[token + 1]]:
+            parent, node = node, _slot(trie, node, char)
+            if trie[node, 0] == 0:
+                trie[node, 0], trie[node, 1] = ((parent + 2) << 21) | char, _NO_TOKEN
+        if node != _ROOT:
+            trie[node, 1] = token
+    return trie
+
+
+@kernel
+def _search(spelled: Array, offsets: Array, trie: Array, scores: Array) -> tuple[Array, ...]:
+    """Each chunk's ids as values and offsets, and whether they are proved to be the engine's."""
+    longest = np.diff(offsets).max() + 1
+    chars, tokens = np.empty(longest, np.int64), np.empty(longest, np.int64)
+    starts, best = np.empty(longest, np.int64), np.empty(longest, np.float64)
+    ids, ends = np.empty(len(spelled), np.int32), np.zeros(len(offsets), np.int64)
+    proved = np.ones(len(offsets) - 1, np.bool_)
+    count = 0
+    for row in range(len(proved)):
+        at, stop = offsets[row], offsets[row + 1]
+        while at < stop and proved[row]:
+            length, at = _read_pretoken(spelled, at, stop, chars)
+            proved[row] = length > 0 and _viterbi(chars, length, trie, scores, best, starts, tokens)
+            first, end = count, length
+            while end > 0 and proved[row]:
+                proved[row] = tokens[end] != _NO_TOKEN
+                ids[count], end = tokens[end], starts[end]
+                count += 1
+            for i in range((count - first) // 2):
+                ids[first + i], ids[count - 1 - i] = ids[count - 1 - i], ids[first + i]
+        ends[row + 1] = count
+    return ids[:count], ends, proved
+
+
+@helper
+def _read_pretoken(spelled: Array, at: int, stop: int, chars: Array) -> tuple[int, int]:
+    """Decode one pre-token into `chars`. Returns its length (0 for an added token) and its end."""
+    if spelled[at] >= ADDED:
+        return 0, at
+    length, first = 0, at
+    while at < stop and (at == first or CONTINUES <= spelled[at] < ADDED):
+        byte = spelled[at] & 0xFF
+        if byte & 0xC0 == 0x80:
+            chars[length - 1] = chars[length - 1] << 6 | byte & 0x3F
+        else:
+            chars[length] = byte if byte < 0x80 else byte & (0x1F if byte < 0xF0 else 0x07)
+            length += 1
+        at += 1
+    return length, at
+
+
+@helper
+def _viterbi(
+    chars: Array, length: int, trie: Array, scores: Array, best: Array, starts: Array, tokens: Array
+) -> bool:
+    """Fill in the best last token for each end, none at a tie. False at an unknown character."""
+    best[0] = 0.0
+    for end in range(1, length + 1):
+        best[end] = -np.inf
+    for start in range(length):
+        node = _ROOT
+        for end in range(start + 1, length + 1):
+            node = _slot(trie, node, chars[end - 1])
+            token = trie[node, 1] if trie[node, 0] else _NO_TOKEN
+            if token != _NO_TOKEN:
+                score = best[start] + scores[token]
+                margin = _MARGIN * (1 + abs(score))
+                if score > best[end] - margin:
+                    tokens[end] = token if score > best[end] + margin else _NO_TOKEN
+                    best[end], starts[end] = max(score, best[end]), start
+            elif end == start + 1:
+                return False
+            elif trie[node, 0] == 0:
+                break
+    return True
