@@ -6,14 +6,13 @@ from functools import partial
 import numpy as np
 
 from tokwright.corpus.corpus import Corpus, Shard
-from tokwright.corpus.documents import padded
 from tokwright.corpus.interner import Interner
 from tokwright.corpus.lexicon import Lexicon
 from tokwright.corpus.units import TextCounts, Unit, survey
 from tokwright.corpus.workers import Workers
 from tokwright.errors import blame
 from tokwright.jit import kernel
-from tokwright.ragged import Array, Ragged
+from tokwright.ragged import Array, Ragged, padded
 from tokwright.tokenizer.cuts import Cut
 from tokwright.tokenizer.pretokens import Pretokenizer
 

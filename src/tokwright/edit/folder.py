@@ -1,0 +1,118 @@
+"""The output folder: a tokenizer.json and config files that agree with it."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+import msgspec
+
+from tokwright.edit.renumber import map_ids
+from tokwright.errors import TokwrightError, blame
+from tokwright.files import plain_name, read_bytes, write_files
+from tokwright.tokenizer.base import Tokenizer
+from tokwright.tokenizer.formats.detect import FILE_NAMES
+from tokwright.tokenizer.loading import load
+from tokwright.tokenizer.pipeline import Json
+
+TOKENIZER, CONFIG, CHANGES = "tokenizer.json", "tokenizer_config.json", "changes.json"
+_SPECIALS_MAP, _TEMPLATE = "special_tokens_map.json", "chat_template.jinja"
+_MODEL_CONFIGS = ("config.json", "generation_config.json")
+_CARRIED = (CONFIG, _SPECIALS_MAP, _TEMPLATE, *_MODEL_CONFIGS)
+_STALE = (*FILE_NAMES, *_CARRIED, CHANGES, "merges.txt", "added_tokens.json")
+# Under a model's own class, transformers rebuilds the pipeline and ignores the one in the file.
+_GENERIC_CLASS = "PreTrainedTokenizerFast"
+_OF_THE_CLASS = ("auto_map", "vocab_file", "merges_file", "tokenizer_file", "add_prefix_space")
+# That class may also have been what named the special tokens.
+_USUAL = {
+    "bos_token": ("<s>", "<bos>", "<|begin_of_text|>", "<|endoftext|>"),
+    "eos_token": ("</s>", "<eos>", "<|end_of_text|>", "<|endoftext|>"),
+    "unk_token": ("<unk>", "<|endoftext|>"),
+    "pad_token": ("<pad>",),
+    "mask_token": ("<mask>",),
+    "cls_token": ("<cls>",),
+    "sep_token": ("<sep>",),
+}
+
+Files = dict[str, Json | bytes]
+
+
+def configs_of(tokenizer: Tokenizer) -> Files:
+    """The config files that came with it. Those beside a file of another name are not its own."""
+    if tokenizer.path is None or not (
+        tokenizer.hub_id or plain_name(tokenizer.path).name in FILE_NAMES
+    ):
+        return {}
+    if tokenizer.hub_id:
+        from tokwright.tokenizer import hub
+
+        with blame(tokenizer.name):
+            hub.fetch_beside(tokenizer.hub_id, _CARRIED)
+    from tokwright.tokenizer.formats.vocab_files import beside
+
+    files: Files = {}
+    for name in _CARRIED:
+        if path := beside(tokenizer.path, name):
+            with blame(path):
+                data = read_bytes(path)
+                files[name] = data if name == _TEMPLATE else msgspec.json.decode(data, type=dict)
+    return files
+
+
+def check(folder: Path, names: Collection[str], source: Path | None = None) -> None:
+    """Before any work: refuse to touch the input, or to leave another tokenizer's files behind."""
+    with blame(folder):
+        if not os.path.lexists(folder):
+            return
+        if not folder.is_dir():
+            raise TokwrightError("it is not a folder")
+        if source and any(folder.samefile(x.parent) for x in (source, source.resolve())):
+            own = {plain_name(source).name, plain_name(source.resolve()).name}
+            if own & {*FILE_NAMES, *names}:
+                raise TokwrightError("it holds the input, which is never overwritten: change -o")
+        stale = sorted(x.name for x in folder.iterdir() if x.name in _STALE and x.name not in names)
+        if stale:
+            raise TokwrightError(
+                f"its {', '.join(stale)} would not match the new tokenizer: use another folder"
+            )
+
+
+def updated(configs: Files, document: Json, changes: Json | None = None) -> Files:
+    """The config files for this tokenizer.json, with the ids as `changes` moved them."""
+    moves = {move["old_id"]: move["id"] for move in (changes or {}).get("moved", ())}
+    files = {name: map_ids(config, lambda i: moves.get(i, i)) for name, config in configs.items()}
+    added = document["added_tokens"]
+    special = {token["content"] for token in added if token["special"]}
+    config = {k: v for k, v in files.get(CONFIG, {}).items() if k not in _OF_THE_CLASS}
+    for role, names in _USUAL.items():
+        if role not in config | files.get(_SPECIALS_MAP, {}) and special.intersection(names):
+            config[role] = next(name for name in names if name in special)
+    if (document.get("pre_tokenizer") or {}).get("add_prefix_space"):
+        config["add_prefix_space"] = True
+    config["added_tokens_decoder"] = {
+        str(token["id"]): {k: v for k, v in token.items() if k != "id"} for token in added
+    }
+    files[CONFIG] = config | {"tokenizer_class": _GENERIC_CLASS}
+    if changes and (model := files.get("config.json")):
+        model.pop("tokenizer_class", None)
+        for part in (model, model.get("text_config")):
+            if isinstance(part, dict) and isinstance(rows := part.get("vocab_size"), int):
+                # Many models pad their embeddings with spare rows.
+                size, shrunk = (
+                    changes["vocab_size"],
+                    changes["vocab_size"] < changes["old_vocab_size"],
+                )
+                part["vocab_size"] = size if shrunk else max(size, rows)
+    return files
+
+
+def save(folder: Path, files: Files, name: str) -> Tokenizer:
+    """Write the files, and load the tokenizer from there again."""
+
+    def content(file: str, value: Json | bytes) -> bytes:
+        if isinstance(value, bytes):
+            return value
+        data = msgspec.json.encode(value)
+        return (data if file == TOKENIZER else msgspec.json.format(data)) + b"\n"
+
+    write_files({folder / file: content(file, value) for file, value in files.items()})
+    return load((folder / TOKENIZER).absolute(), name=name)
