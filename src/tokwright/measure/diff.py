@@ -1,7 +1,8 @@
 """Do two tokenizers agree, and where first not?"""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ IDENTICAL, SAME_PIECES, DIFFERENT = "identical ids", "same pieces", "different p
 TEXTS = "--text"
 _PREVIEW = 24
 _MOST_LISTED = 64
+_LOOK_FURTHER = 3
 
 
 class _Pass(NamedTuple):
@@ -72,13 +74,13 @@ def diff(
             parsing = replace(pair, specials="parse")
             inputs = Corpus({"provoke:specials-parsed": in_context(tokens)})
             passes.append(_Pass(parsing, tally(parsing, inputs, None, workers, top)))
-    groups = [
+    groups: list[Row] = [
         {"group": group, "specials": p.pair.specials} | _shares(counts.tolist(), by)
         for p in passes
         for group, counts in p.tally.groups.items()
     ]
     total = _shares([sum(group[key] for group in groups) for key in COUNTS], by)
-    explainer = _Explainer(Stages(a, b))
+    stages, firsts = Stages(a, b), [(p.pair, first) for p in passes for first in p.tally.firsts]
     conventions = corpus.conventions() if corpus else {"built_in_sample": built_in}
     return {
         "signature": signature(
@@ -90,8 +92,8 @@ def diff(
         "same": not total["differing"],
         "verdict": verdict(total, by),
         "summary": total,
-        "rows": [explainer.row(p.pair, first) for p in passes for first in p.tally.firsts],
-        "differences": _commonest(explainer, passes, top) if total["differing"] else [],
+        "rows": [_row(stages, *first) for first in firsts[: len(texts) + top]],
+        "differences": _commonest(stages, passes, top) if total["differing"] else [],
         "groups": groups,
         "vocabulary": overlap,
         "notes": notes,
@@ -126,7 +128,7 @@ def _tally_texts(pair: Pair, texts: Sequence[str]) -> DiffTally:
     counts, differing, kinds = np.zeros(len(COUNTS), np.int64), [], []
     for number, text in enumerate(map(well_formed, texts)):
         outcome = pair.on_text(text)
-        differs = (outcome.ids.index[0] >= 0, outcome.pieces.index[0] >= 0)
+        differs = (outcome.ids.first[0] >= 0, outcome.pieces.first[0] >= 0)
         counts += (1, *differs, len(outcome.a.values), len(outcome.b.values))
         if outcome.kinds[0] != NO_DIFFERENCE:
             differing.append(Document(number, TEXTS, text))
@@ -136,54 +138,49 @@ def _tally_texts(pair: Pair, texts: Sequence[str]) -> DiffTally:
     return DiffTally({TEXTS: counts}, differing, [found])
 
 
-@dataclass
-class _Explainer:
-    stages: Stages
-    _known: dict[tuple[str, str], Row] = field(default_factory=dict)
-
-    def row(self, pair: Pair, document: Document) -> Row:
-        """Where one text first differs."""
-        text, outcome = document.text, pair.on_text(document.text)
-        index = int((outcome.ids if pair.by == "ids" else outcome.pieces).index[0])
-        place = _place(pair, text, outcome, index)
-        first, stop = max(place - _PREVIEW, 0), place + _PREVIEW
-        row = {"group": document.group, "document": document.number + 1}
-        row |= {"specials": pair.specials, "index": index, "offset": place}
-        for name, side, ids in zip("ab", pair.sides, (outcome.a[0], outcome.b[0]), strict=True):
-            token_id = int(ids[index]) if index < len(ids) else None
-            token = None if token_id is None else side.vocabulary.tokens[token_id]
-            row |= {
-                f"tokens_{name}": len(ids),
-                f"id_{name}": token_id,
-                f"piece_{name}": None if token is None else piece_text(token),
-                f"bytes_{name}": None if token is None else token.hex(),
-            }
-        before = "…" * (first > 0) + text[first:place]
-        shrunk = self.difference(pair, text)
-        return row | {
-            "preview": before + text[place:stop] + "…" * (stop < len(text)),
-            "preview_offset": len(before),
-            "same_pieces": bool(outcome.pieces.index[0] < 0),
-            "stage": shrunk["stage"],
-            "shrunk": shrunk["text"],
+def _row(stages: Stages, pair: Pair, document: Document) -> Row:
+    """Where one text first differs."""
+    pair = replace(pair, pieces_first=pair.by == "pieces")
+    text, outcome = document.text, pair.on_text(document.text)
+    index = int(outcome.first[0])
+    place = _place(pair, text, outcome, index)
+    first, stop = max(place - _PREVIEW, 0), place + _PREVIEW
+    row = {"group": document.group, "document": document.number + 1}
+    row |= {"specials": pair.specials, "index": index, "offset": place}
+    for name, side, ids in zip("ab", pair.sides, (outcome.a[0], outcome.b[0]), strict=True):
+        token_id = int(ids[index]) if index < len(ids) else None
+        token = None if token_id is None else side.vocabulary.tokens[token_id]
+        row |= {
+            f"tokens_{name}": len(ids),
+            f"id_{name}": token_id,
+            f"piece_{name}": None if token is None else piece_text(token),
+            f"bytes_{name}": None if token is None else token.hex(),
         }
+    before = "…" * (first > 0) + text[first:place]
+    shrunk = _difference(stages, pair, text)
+    return row | {
+        "preview": before + text[place:stop] + "…" * (stop < len(text)),
+        "preview_offset": len(before),
+        "same_pieces": bool(outcome.pieces.first[0] < 0),
+        "stage": shrunk["stage"],
+        "shrunk": shrunk["text"],
+    }
 
-    def difference(self, pair: Pair, text: str) -> Row:
-        """The text's difference, shrunk and named."""
-        if (pair.specials, text) in self._known:
-            return self._known[pair.specials, text]
-        outcome = pair.on_text(text)
-        kind, place = outcome.kinds[0], _place(pair, text, outcome, outcome.index[0])
-        short = shrink(text, place, lambda shorter: pair.kind(shorter) == kind)
-        row = {"text": short, "stage": self.stages.name(pair, short), "specials": pair.specials}
-        row["same_pieces"] = bool(kind & RENUMBERED)
-        outcome = pair.on_text(short)
-        first = outcome.index[0] if max(len(outcome.a[0]), len(outcome.b[0])) > _MOST_LISTED else 0
-        row["first_listed"] = int(first)
-        for name, side, ids in zip("ab", pair.sides, (outcome.a[0], outcome.b[0]), strict=True):
-            row[f"ids_{name}"] = listed = ids[first : first + _MOST_LISTED].tolist()
-            row[f"pieces_{name}"] = [piece_text(side.vocabulary.tokens[i]) for i in listed]
-        return self._known.setdefault((pair.specials, text), row)
+
+def _difference(stages: Stages, pair: Pair, text: str) -> Row:
+    """The text's difference, shrunk and named."""
+    outcome = pair.on_text(text)
+    kind, place = outcome.kinds[0], _place(pair, text, outcome, outcome.first[0])
+    short = shrink(text, place, lambda shorter: pair.kind(shorter) == kind)
+    row: Row = {"text": short, "stage": stages.name(pair, short)}
+    row |= {"specials": pair.specials, "same_pieces": bool(kind & RENUMBERED)}
+    outcome = pair.on_text(short)
+    first = outcome.first[0] if max(len(outcome.a[0]), len(outcome.b[0])) > _MOST_LISTED else 0
+    row["first_listed"] = int(first)
+    for name, side, ids in zip("ab", pair.sides, (outcome.a[0], outcome.b[0]), strict=True):
+        row[f"ids_{name}"] = listed = ids[first : first + _MOST_LISTED].tolist()
+        row[f"pieces_{name}"] = [piece_text(side.vocabulary.tokens[i]) for i in listed]
+    return row
 
 
 def _place(pair: Pair, text: str, outcome: Outcome, index: int) -> int:
@@ -191,39 +188,35 @@ def _place(pair: Pair, text: str, outcome: Outcome, index: int) -> int:
     sides = zip(pair.sides, (outcome.a, outcome.b), strict=True)
     chunks = Chunks.of([text])
     return min(
-        int(side.fidelity.spans(chunks, ids)[0][index])
+        int(side.fidelity.spans(chunks, ids, pair.specials)[0][index])
         for side, ids in sides
         if index < len(ids[0])
     )
 
 
-def _commonest(explainer: _Explainer, passes: list[_Pass], top: int) -> list[Row]:
-    found: dict[str, Row] = {}
+def _commonest(stages: Stages, passes: list[_Pass], top: int) -> list[Row]:
+    """Those with different pieces come first, as they decide the verdict."""
+    found: dict[tuple[str, str], Row] = {}
     for pair, counted in passes:
-        kinds = counted.kinds()
-        for i in _leading(kinds, top):
-            text = _standing_alone(pair, kinds.examples[i], kinds.kinds[i])
-            if text is not None:
-                row = explainer.difference(pair, text)
-                key = f"{pair.specials} {row['text']}"
-                found.setdefault(key, row | {"count": 0})["count"] += int(kinds.counts[i])
-    # A chunk may differ only after other words, and then its document is the evidence.
-    rows = list(found.values()) or [
-        explainer.difference(p.pair, p.tally.firsts[0].text) | {"count": 1}
-        for p in passes
-        if p.tally.firsts
-    ]
-    return sorted(rows, key=lambda row: (row["same_pieces"], -row["count"]))[:top]
+        shown = list(islice(_reproduced(pair, counted.kinds(), top), _LOOK_FURTHER * top))
+        # A chunk may differ only after other words, and then its document is the evidence.
+        for text, count in shown or [(first.text, 1) for first in counted.firsts[:1]]:
+            row = _difference(stages, pair, text)
+            found.setdefault((pair.specials, row["text"]), row | {"count": 0})["count"] += count
+    rows = sorted(found.values(), key=lambda row: (row["same_pieces"], -row["count"]))
+    # One stage's many variants must not crowd out another stage.
+    leaders = {(row["same_pieces"], row["stage"]): i for i, row in reversed(list(enumerate(rows)))}
+    chosen = list(dict.fromkeys([*sorted(leaders.values()), *range(len(rows))]))[:top]
+    return [rows[i] for i in sorted(chosen)]
 
 
-def _leading(kinds: Kinds, top: int) -> Iterator[int]:
-    """The commonest kinds, those with different pieces first: they decide the verdict."""
+def _reproduced(pair: Pair, kinds: Kinds, top: int) -> Iterator[tuple[str, int]]:
+    """For the commonest kinds, a text that shows each by itself, and its count."""
     order = np.lexsort((kinds.ranks, -kinds.counts, kinds.kinds & RENUMBERED))
-    yield from order[:top].tolist()
-
-
-def _standing_alone(pair: Pair, chunk: str, kind: int) -> str | None:
-    """A text that shows a chunk's difference, which may need a word before it, or no space."""
-    texts = {text: pair.kind(text) for text in (chunk, chunk.removeprefix(" "), "a" + chunk)}
-    differing = [text for text, shown in texts.items() if shown != NO_DIFFERENCE]
-    return min(differing, key=lambda text: texts[text] != kind, default=None)
+    for i in order[: _LOOK_FURTHER**3 * top].tolist():
+        chunk = kinds.examples[i]
+        # A chunk from inside a document may need to lose its space, or to follow a word.
+        for text in (chunk, chunk.removeprefix(" "), "a" + chunk):
+            if pair.kind(text) == kinds.kinds[i]:
+                yield text, int(kinds.counts[i])
+                break

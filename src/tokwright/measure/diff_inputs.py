@@ -2,8 +2,12 @@
 
 import random
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Iterator
-from itertools import product
+from itertools import chain, pairwise, product
+from typing import Any
+
+import msgspec
 
 from tokwright.corpus.corpus import SAMPLE
 from tokwright.tokenizer.base import Tokenizer
@@ -34,6 +38,7 @@ _CLASSES = (
 _HEADS = (b"", b"\xc3", b"\xe4", b"\xe4\xb8", b"\xf0", b"\xf0\x9f", b"\xf0\x9f\x98")
 _TAILS = (b"", b"\xa0", b"\xa0\xa0", b"\x80\xa0", b"\x9f\x98\xa0", b"\x80\xa0\xa0")
 _JOINED_TOKENS = 20_000
+_MOVED_MERGES = 1_000
 
 
 def provoking(a: Tokenizer, b: Tokenizer) -> dict[str, list[str]]:
@@ -52,6 +57,7 @@ def provoking(a: Tokenizer, b: Tokenizer) -> dict[str, list[str]]:
         "token-pairs": (
             "".join(draw(tokens, k=2)) for _ in range(min(_JOINED_TOKENS, len(tokens) ** 2))
         ),
+        "merges": _contested_merges(a, b),
         "long": _long(),
     }
     return {f"provoke:{name}": listed for name, x in groups.items() if (listed := list(x))}
@@ -87,7 +93,7 @@ def _contractions() -> Iterator[str]:
 
 def _characters() -> Iterator[str]:
     """Every byte that text can hold, and a spread of each script and normal form."""
-    points = [*range(0x800), *range(0x2000, 0x2070), *range(0x800, 0x10000, 7), 0x2581, 0xFEFF]
+    points = [*range(0x800), *range(0x2000, 0x2070), *range(0x800, 0x10000, 23), 0x2581, 0xFEFF]
     # Engines carry different Unicode versions, but all know what version 3.2 assigned.
     old = [c for c in map(chr, points) if unicodedata.ucd_3_2_0.category(c) not in ("Cn", "Cs")]
     for char in (
@@ -106,6 +112,34 @@ def _long() -> Iterator[str]:
     """Unigram engines round a score that is summed from the text's start."""
     files = sorted(SAMPLE.glob("parallel/*_Latn.txt"))
     yield " ".join(word for path in files for word in path.read_text("utf-8").split())
+
+
+def _contested_merges(a: Tokenizer, b: Tokenizer) -> list[str]:
+    """Where two merges want the same token, and the two files put them in opposite orders."""
+    stored = [getattr(x.engine, "document", {}).get("model", {}).get("merges") for x in (a, b)]
+    if None in stored or stored[0] == stored[1] or a.engine.spellings != b.engine.spellings:
+        return []
+    first, second = sorted(map(_merge_ranks, stored), key=list)
+    in_first, in_second = ([m for m in x if m in y] for x, y in ((first, second), (second, first)))
+    neighbours = set(pairwise(in_second))
+    moved = [m for two in pairwise(in_first) if two not in neighbours for m in two]
+    starting, ending = defaultdict(list), defaultdict(list)
+    for merge in in_first if moved else ():
+        starting[merge[0]].append(merge)
+        ending[merge[1]].append(merge)
+    contests = (
+        (*x, y[1])
+        for m in moved[:_MOVED_MERGES]
+        for x, y in chain(product([m], starting[m[1]]), product(ending[m[0]], [m]))
+        if (first[x] < first[y]) != (second[x] < second[y])
+    )
+    ids, tokens = a.engine.spellings, a.vocabulary.tokens
+    return _token_texts({b"".join(tokens[ids[part]] for part in three) for three in contests})
+
+
+def _merge_ranks(stored: Any) -> dict[tuple[str, ...], int]:
+    merges = msgspec.json.decode(stored) if isinstance(stored, msgspec.Raw) else stored
+    return {tuple(m.split(" ") if isinstance(m, str) else m): i for i, m in enumerate(merges)}
 
 
 def _literals(tokenizer: Tokenizer) -> Iterator[str]:

@@ -24,7 +24,7 @@ _UNKNOWN_PIECE = 0
 class Partings(NamedTuple):
     """For each text, by ids or by pieces."""
 
-    index: Array
+    first: Array
     """The first token that differs, or NO_DIFFERENCE."""
     tokens: Array
     """The two ids there, packed as in a kind."""
@@ -39,7 +39,7 @@ class Outcome(NamedTuple):
     pieces: Partings
     kinds: Array
     """NO_DIFFERENCE where the text does not differ in the way that is asked about."""
-    index: Array
+    first: Array
     """The token that each kind is read from."""
 
 
@@ -51,6 +51,8 @@ class Pair:
     specials: Specials
     piece_numbers: tuple[Array, Array] = field(repr=False)
     """For each side, by id, a number that tokens with the same bytes share."""
+    pieces_first: bool = True
+    """Whether a text's kind is that of its first other piece, even if an id differs earlier."""
 
     @classmethod
     def of(cls, a: Tokenizer, b: Tokenizer, by: str, specials: Specials) -> Self:
@@ -85,11 +87,10 @@ class Pair:
         ids = Partings(*part(a.values, b.values, *rows))
         numbers_a, numbers_b = self.piece_numbers
         pieces = Partings(*part(numbers_a[a.values], numbers_b[b.values], *rows))
-        # Where the pieces differ, that is the news, even if some id differs before them.
-        recut = pieces.index >= 0
+        recut = pieces.first >= 0 if self.pieces_first else pieces.first == ids.first
         kinds = np.where(recut, pieces.tokens, ids.tokens | RENUMBERED)
-        kinds[(ids if self.by == "ids" else pieces).index < 0] = NO_DIFFERENCE
-        return Outcome(a, b, ids, pieces, kinds, np.where(recut, pieces.index, ids.index))
+        kinds[(ids if self.by == "ids" else pieces).first < 0] = NO_DIFFERENCE
+        return Outcome(a, b, ids, pieces, kinds, np.where(recut, pieces.first, ids.first))
 
     def overlap(self) -> dict[str, Any]:
         """What the vocabularies share, by bytes. Special tokens are counted apart."""

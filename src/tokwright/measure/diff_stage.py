@@ -4,11 +4,16 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
+import numpy as np
+
 from tokwright.measure.diff_pair import RENUMBERED, Pair
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.chunks import Chunks
 from tokwright.tokenizer.pipeline import MARKER, Pipeline
 from tokwright.tokenizer.pretokens import Pretokenizer
+
+# How many tokens, from the first that differs, are looked up in the other vocabulary.
+_NEAR = 4
 
 
 class _Trace(NamedTuple):
@@ -17,6 +22,8 @@ class _Trace(NamedTuple):
     normalized: bytes
     pretokens: list[bytes]
     tokens: list[bytes]
+    whole_words: bool = False
+    """Whether the model marks each pre-token's start, so that any other split shows."""
 
     @property
     def given(self) -> bytes:
@@ -24,8 +31,13 @@ class _Trace(NamedTuple):
 
     def crosses(self, other: "_Trace") -> bool:
         """Whether one of these tokens reaches over a place where the other side pre-splits."""
-        intact = b"".join(self.tokens) == self.given
-        return not _edges(other.pretokens) <= _edges(self.tokens if intact else self.pretokens)
+        if b"".join(self.tokens) == self.given:
+            return not _edges(other.pretokens) <= _edges(self.tokens)
+        if self.whole_words:
+            return self.pretokens != other.pretokens
+        # Something was unknown or dropped, so the tokens' places are lost.
+        words = b"\xff".join(other.pretokens)
+        return any(token in self.given and token not in words for token in set(self.tokens))
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +53,8 @@ class _Tracer:
             normalized = processor.normalize(text).replace(MARKER, " ").encode()
             return _Trace(normalized, [normalized], tokens)
         normalized = b"".join(self._split(self.normalizer, text))
-        return _Trace(normalized, self._split(self.pretokenizer, text), tokens)
+        whole_words = self.tokenizer.engine.model["type"] in ("WordPiece", "WordLevel")
+        return _Trace(normalized, self._split(self.pretokenizer, text), tokens, whole_words)
 
     def _split(self, stages: Pretokenizer, text: str) -> list[bytes]:
         pipeline = self.tokenizer.engine.pipeline
@@ -57,7 +70,7 @@ class Stages:
     def name(self, pair: Pair, text: str) -> str:
         """The first stage that accounts for the difference. Shrink the text first."""
         outcome = pair.on_text(text)
-        sides, index = [outcome.a.values.tolist(), outcome.b.values.tolist()], outcome.index[0]
+        sides, index = [outcome.a.values.tolist(), outcome.b.values.tolist()], outcome.first[0]
         for tokenizer, ids in zip(pair.sides, sides, strict=True):
             if any(_is_added(tokenizer, i, text) for i in ids[max(index - 1, 0) : index + 2]):
                 return "special tokens"
@@ -70,10 +83,10 @@ class Stages:
         if a.crosses(b) or b.crosses(a):
             return "pre-tokenizer"
         numbers_a, numbers_b = pair.piece_numbers
-        known = all(piece in numbers_b for piece in numbers_a[sides[0][index : index + 8]]) and all(
-            piece in numbers_a for piece in numbers_b[sides[1][index : index + 8]]
-        )
-        return "merges" if known and b"".join(a.tokens) == b"".join(b.tokens) else "vocabulary"
+        used = np.append(numbers_a[sides[0][index:][:_NEAR]], numbers_b[sides[1][index:][:_NEAR]])
+        in_both = all(piece in numbers_a and piece in numbers_b for piece in used)
+        # With all their pieces in common, they can only spell other bytes if one lost some.
+        return "merges" if in_both and b"".join(a.tokens) == b"".join(b.tokens) else "vocabulary"
 
 
 def _tracer(tokenizer: Tokenizer) -> _Tracer:

@@ -86,7 +86,7 @@ def _tally_shard(pair: Pair, cut: Cut | None, top: int, shard: Shard) -> DiffTal
     for chunks, rows in batches:
         outcome = pair.on_chunks(chunks)
         kinds[rows], lengths[:, rows] = outcome.kinds, (outcome.a.lengths, outcome.b.lengths)
-        differs[:, rows] = outcome.ids.index >= 0, outcome.pieces.index >= 0
+        differs[:, rows] = outcome.ids.first >= 0, outcome.pieces.first >= 0
         balances[:, rows] = outcome.ids.balance, outcome.pieces.balance
         ranks[rows] = _rank(chunks.texts.values, chunks.texts.offsets, outcome.kinds)
     by_ids, by_pieces = _differing_documents(pair, shard, lexicon, differs, balances, lengths)
@@ -119,7 +119,7 @@ def _differing_documents(
         doubtful = np.flatnonzero(anywhere(uneven) & balanced)
         if len(doubtful):
             outcome = pair.on_chunks(Chunks.of(_documents(shard, doubtful)))
-            result[:, doubtful] = outcome.ids.index >= 0, outcome.pieces.index >= 0
+            result[:, doubtful] = outcome.ids.first >= 0, outcome.pieces.first >= 0
     return result
 
 
@@ -145,17 +145,24 @@ def _examples(pair: Pair, batches: list[Batch], numbers: Array) -> Array:
     return examples
 
 
-def _windows(pair: Pair, chunks: Chunks) -> list[str]:
+def _windows(pair: Pair, chunks: Chunks) -> Array:
     """The text around each chunk's difference, or all of it if that alone shows none."""
     outcome, texts = pair.on_chunks(chunks), chunks.strings()
-    ends = np.append(0, pair.a.fidelity.spans(chunks, outcome.a)[1])
-    places = np.where(outcome.index > 0, ends[outcome.a.offsets[:-1] + outcome.index], 0)
-    windows = [
-        text[max(at - _CONTEXT, 0) : at + _CONTEXT]
-        for text, at in zip(texts, places.tolist(), strict=True)
-    ]
-    shown = pair.on_chunks(Chunks.of(windows)).kinds != NO_DIFFERENCE
-    return [x if enough else text for x, enough, text in zip(windows, shown, texts, strict=True)]
+    ends = np.append(0, pair.a.fidelity.spans(chunks, outcome.a, pair.specials)[1])
+    places = np.where(outcome.first > 0, ends[outcome.a.offsets[:-1] + outcome.first], 0).tolist()
+    kept, exact = np.array(texts, object), np.zeros(len(texts), np.bool_)
+    for start in (_word_start, lambda text, at: at, lambda text, at: max(at - _CONTEXT, 0)):
+        windows = [x[start(x, at) : at + _CONTEXT] for x, at in zip(texts, places, strict=True)]
+        kinds = pair.on_chunks(Chunks.of(windows)).kinds
+        better = ~exact & (kinds != NO_DIFFERENCE)
+        kept[better] = np.array(windows, object)[better]
+        exact |= kinds == outcome.kinds
+    return kept
+
+
+def _word_start(text: str, at: int) -> int:
+    first = max(at - _CONTEXT, 0)
+    return max(text.rfind(" ", first, at + 1), first)
 
 
 @kernel
