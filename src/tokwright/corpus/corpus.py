@@ -72,6 +72,10 @@ class Corpus:
         self._last_filled: dict[str, int] = {}
 
     @property
+    def files(self) -> list[Path]:
+        return [Path(path) for s in self._sources.values() if _is_files(s) for path in s]
+
+    @property
     def total_bytes(self) -> int | None:
         sizes = [_size(source) for source in self._sources.values()]
         return sum(sizes) if all(sizes) else None
@@ -170,7 +174,7 @@ class Corpus:
 
     def _check(self) -> None:
         if not self.groups:
-            names = [str(path) for s in self._sources.values() if _is_files(s) for path in s]
+            names = list(map(str, self.files))
             raise TokwrightError(
                 f"{', '.join((names or list(self._sources))[:3])}: there is no text"
             )

@@ -135,16 +135,18 @@ def _read_by_content(
     first = next(blocks, (1, b""))
     blocks = chain([first], blocks)
 
-    def is_record(value: Any) -> bool:
-        return isinstance(value, dict) and reading.text_field in value
+    def holds_text(value: Any) -> bool:
+        return isinstance(value, dict) and (
+            reading.text_field in value or reading.fields != ["text"]
+        )
 
-    if reading.documents == "auto" and is_record(
-        _json_or_none(first[1].lstrip().partition(b"\n")[0])
-    ):
+    line, _, rest = first[1].strip().partition(b"\n")
+    value = _json_or_none(line)
+    if reading.documents == "auto" and (holds_text(value) or (rest and isinstance(value, dict))):
         yield from group_records(_jsonl_records(blocks, reading))
     elif whole and reading.documents == "auto":
         listed = _json_or_none(content := _all_of(blocks))
-        if isinstance(listed, list) and listed and is_record(listed[0]):
+        if isinstance(listed, list) and listed and holds_text(listed[0]):
             records = (_record(x, reading, f"record {i}") for i, x in enumerate(listed, 1))
             yield from group_records(records)
         else:

@@ -136,7 +136,7 @@ def _encode(
         _add_to_histogram(histogram, ids.values, ids.offsets, counts)
         if starts is None and tokenizer.engine.pipeline.splitters:
             result.pretokens += int(tokenizer.pretokenizer.count(chunks, specials) @ counts)
-        result.loss.count(tokenizer.fidelity.loss(chunks, ids), batch, lexicon, numbers)
+        result.loss.count(tokenizer.fidelity.loss(chunks, ids, specials), batch, lexicon, numbers)
     result.ids = np.flatnonzero(histogram > 0)
     result.counts = histogram[result.ids]
     if starts is not None:

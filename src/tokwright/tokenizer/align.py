@@ -33,6 +33,7 @@ class Characters(NamedTuple):
     blank: Array  # whether it is whitespace or becomes whitespace
     joins: Array
     whole_words: bool  # whether one unknown token replaces a whole pre-token
+    unknown_text: Array  # the unknown token's own string, where that is parsed
     is_space: Array  # by code point
     is_mark: Array  # by code point
     nfd: Array
@@ -128,6 +129,8 @@ def _match_gap(
             if k + common < out_end and out[k + common] == char:
                 common += 1
         end += 1
+    if blanks == 0:  # any whitespace that came out belongs to the next character
+        return end, k
     respaced[i] += max(blanks, out_end - k) - common
     at = end
     for j in range(out_end - 1, k - 1, -1):  # from the right: a word takes the nearest space
@@ -153,6 +156,8 @@ def _match_char(
     char = text[i]
     slot = chars.slots[char]
     at_unknown = k < out_stop and out[k] == UNK
+    if at_unknown and _quotes_unknown(text, i, stop, chars):
+        return KEPT, i + len(chars.unknown_text), k + 1
     if at_unknown and chars.whole_words:
         return UNKNOWN, _end_of_word(text, i, stop, chars), k + 1
     first, last = chars.image_offsets[slot], chars.image_offsets[slot + 1]
@@ -198,6 +203,14 @@ def _consume(
         out[j], out[k] = out[k], out[j]
         k += 1
     return k
+
+
+@helper
+def _quotes_unknown(text: Array, i: int, stop: int, chars: Characters) -> bool:
+    same = 0 < len(chars.unknown_text) <= stop - i
+    for j in range(len(chars.unknown_text) if same else 0):
+        same &= text[i + j] == chars.unknown_text[j]
+    return same
 
 
 @helper

@@ -70,13 +70,9 @@ class Tokenizer:
         """The text's tokens, each with its bytes and its span in the text."""
         text = well_formed(text)
         ids = self._encode(text, specials)
-        starts, ends = self.fidelity.spans(Chunks.of([text]), Ragged.of_ints([ids]))
+        starts, ends = self.fidelity.spans(Chunks.of([text]), Ragged.of_ints([ids]), specials)
         tokens = [self.vocabulary.tokens[token_id] for token_id in ids.tolist()]
-        if (
-            tokens
-            and self.fidelity.dummy_spaces[0]
-            and not text[starts[0] : ends[0]].startswith(" ")
-        ):
+        if tokens and self.fidelity.dummy_spaces[0]:
             tokens[0] = tokens[0].removeprefix(b" ")
         rows = zip(ids.tolist(), tokens, starts.tolist(), ends.tolist(), strict=True)
         return [Piece(i, token, start, end, text[start:end]) for i, token, start, end in rows]
@@ -84,7 +80,8 @@ class Tokenizer:
     def losses(self, text: str, specials: Specials = "text") -> dict[str, list[int]]:
         """For each cause of loss, the places in the text, one per character lost or respaced."""
         text = well_formed(text)
-        loss = self.fidelity.loss(Chunks.of([text]), Ragged.of_ints([self._encode(text, specials)]))
+        ids = Ragged.of_ints([self._encode(text, specials)])
+        loss = self.fidelity.loss(Chunks.of([text]), ids, specials)
         return {cause: np.repeat(*loss.events(i)).tolist() for i, cause in enumerate(CAUSES)}
 
     def _encode(self, text: str, specials: str) -> Array:

@@ -47,6 +47,7 @@ class Fates:
             blank=np.zeros(1, np.bool_),
             joins=np.zeros(1, np.int8),
             whole_words=self._words is not None,
+            unknown_text=np.empty(0, np.int32),
             is_space=char_table(r"\s"),
             is_mark=char_table(r"\p{M}"),
             nfd=nfd.values,

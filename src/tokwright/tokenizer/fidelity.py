@@ -13,6 +13,7 @@ from tokwright.tokenizer.engines.base import Engine
 from tokwright.tokenizer.fates import Fates
 from tokwright.tokenizer.pretokens import Pretokenizer
 from tokwright.unicode import (
+    code_points,
     decode,
     decompositions,
     utf8_lengths,
@@ -46,7 +47,7 @@ class Fidelity:
         self._whole_words = engine.model["type"] in ("WordPiece", "WordLevel")
         self._fates = Fates(self._alone, engine, pretokenizer if self._whole_words else None)
 
-    def loss(self, chunks: Chunks, ids: Ragged) -> Loss:
+    def loss(self, chunks: Chunks, ids: Ragged, specials: str = "text") -> Loss:
         text, tokens = words_at(padded(chunks.texts.values)), self._surface_words
         dummy = self.dummy_spaces[0] and not chunks.continues
         rows = _misspelled.sized(len(text) + len(ids.values))(
@@ -63,16 +64,20 @@ class Fidelity:
         if not len(rows):
             return Loss(rows, points, np.empty(0, np.int8), np.empty(0, np.int32))
         spelled, _ = self._spell(chunks, ids.take(rows))
-        causes, respaced, _ = self._align(points, decode(spelled).expand(decompositions()))
+        causes, respaced, _ = self._align(
+            points, decode(spelled).expand(decompositions()), specials
+        )
         return Loss(rows, points, causes, respaced)
 
-    def spans(self, chunks: Chunks, ids: Ragged) -> tuple[Array, Array]:
+    def spans(self, chunks: Chunks, ids: Ragged, specials: str = "text") -> tuple[Array, Array]:
         """Each token's start and end in its chunk, in characters. Parts of one share its span."""
         spelled, sizes = self._spell(chunks, ids)
         text, out = decode(chunks.texts), decode(spelled)
         if not (np.array_equal(out.values, text.values) and (out.offsets == text.offsets).all()):
             parts = decompositions().take(out.values)
-            origins = self._align(text, Ragged(parts.values, parts.offsets[out.offsets]))[2]
+            origins = self._align(text, Ragged(parts.values, parts.offsets[out.offsets]), specials)[
+                2
+            ]
             starts, ends = origins[parts.offsets[:-1], 0], origins[parts.offsets[1:] - 1, 1]
         else:
             starts = np.arange(len(out.values))
@@ -131,9 +136,12 @@ class Fidelity:
         spelled = self._engine.encode_chunks(Chunks.of(texts), "text").expand(self._surfaces)
         return [data.decode(errors="surrogateescape") for data in spelled.to_bytes()]
 
-    def _align(self, text: Ragged, out: Ragged) -> tuple[Array, Array, Array]:
+    def _align(self, text: Ragged, out: Ragged, specials: str) -> tuple[Array, Array, Array]:
+        chars, vocabulary = self._fates.of(text.values), self._engine.vocabulary
+        if specials == "parse" and vocabulary.unknown in vocabulary.added:
+            chars = chars._replace(unknown_text=code_points(vocabulary.added[vocabulary.unknown]))
         run = align.align.sized(len(text.values) + len(out.values))
-        return run(text.values, text.offsets, out.values, out.offsets, self._fates.of(text.values))
+        return run(text.values, text.offsets, out.values, out.offsets, chars)
 
 
 @kernel

@@ -57,7 +57,7 @@ def load_named(source: str, name: str, pattern: str | None = None) -> Tokenizer:
     return replace(detect.read(hub.fetch(source), name, pattern), hub_id=source)
 
 
-def load_all(specs: Any, pattern: str | None = None) -> list[Tokenizer]:
+def load_all(specs: Any, pattern: str | None = None, distinct: bool = True) -> list[Tokenizer]:
     """Load one spec, several, or `{label: spec}`, side by side.
 
     `pattern` goes to the files that need one. If none does, it overrides that of known files.
@@ -90,6 +90,6 @@ def load_all(specs: Any, pattern: str | None = None) -> list[Tokenizer]:
         for tokenizer, (spec, name) in zip(loaded, named, strict=True)
     ]
     name, uses = Counter(tokenizer.name for tokenizer in tokenizers).most_common(1)[0]
-    if uses > 1:
+    if distinct and uses > 1:
         raise TokwrightError(f"two tokenizers are named {name}: label them, as in a={name}")
     return tokenizers

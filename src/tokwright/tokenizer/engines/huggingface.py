@@ -87,7 +87,8 @@ class HuggingFaceEngine(Engine):
         return runner.encode_each(chunks.strings(self.lead))
 
     def decode(self, ids: list[int]) -> str:
-        return self._runner("parse", separated=True).built.decode(ids, skip_special_tokens=False)
+        specials = "parse" if self.model["type"] == "Unigram" else "text"  # with every piece intact
+        return self._runner(specials, separated=True).built.decode(ids, skip_special_tokens=False)
 
     def wrapping(self) -> tuple[list[int], list[int]]:
         built = self.built
@@ -156,12 +157,10 @@ class HuggingFaceEngine(Engine):
 
     def _added_tokens(self) -> dict[int, Json]:
         """By the id that the engine gives each, which need not be the one that the file states."""
-        built = self.built
-        tokens = [token for token in self.pipeline.added_tokens if token["content"]]
-        return {
-            self.spellings.get(token["content"], built.token_to_id(token["content"])): token
-            for token in tokens
-        }
+        listed = self.built.added_tokens if LINE_1 else self.built.get_added_tokens_decoder()
+        ids = {token.content: token_id for token_id, token in listed.items()}
+        tokens = [token for token in self.pipeline.added_tokens if token["content"] in ids]
+        return {self.spellings.get(t["content"], ids[t["content"]]): t for t in tokens}
 
     def _bytes_of(self, entries: list[str]) -> list[bytes]:
         byte_level = self.pipeline.has("ByteLevel")

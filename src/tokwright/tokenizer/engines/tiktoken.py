@@ -1,6 +1,7 @@
 """The `tiktoken` library."""
 
 import unicodedata
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
@@ -25,8 +26,14 @@ class TiktokenEngine(Engine):
     library = f"tiktoken {tiktoken.__version__}"
 
     def __init__(
-        self, ranks: dict[bytes, int], pattern: str, specials: dict[str, int], nfc: bool = False
+        self,
+        ranks: dict[bytes, int],
+        pattern: str,
+        specials: dict[str, int],
+        nfc: bool = False,
+        always: Collection[str] = (),
     ) -> None:
+        """`always` names those of `specials` that are matched in ordinary text too."""
         check_ids([*ranks.values(), *specials.values()])
         if len(set(ranks.values())) != len(ranks):
             raise TokwrightError("two tokens have the same rank")
@@ -35,16 +42,20 @@ class TiktokenEngine(Engine):
                 f"byte 0x{missing[0]:02X} has no rank, and tiktoken needs every byte"
             )
         self.ranks, self.pattern, self.specials, self.nfc = ranks, pattern, specials, nfc
+        self.always = {text: specials[text] for text in always}
         self.model = {"type": "BPE", "ignore_merges": True}
         split = split_step(pattern)
         if at_a_space(pattern) != "splits":
             split |= {"behavior": "Removed", "invert": True}  # tiktoken drops unmatched text
-        added = [added_token(token_id, text) for text, token_id in specials.items()]
+        added = [
+            added_token(token_id, text, text not in self.always)
+            for text, token_id in specials.items()
+        ]
         self.pipeline = Pipeline([{"type": "NFC"}] if nfc else [], [split, BYTE_LEVEL], added)
         self.encoding = self._build(pattern, specials | {SEPARATOR: MAX_ID})
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.ranks, self.pattern, self.specials, self.nfc)
+        return type(self), (self.ranks, self.pattern, self.specials, self.nfc, list(self.always))
 
     def _build(self, pattern: str, specials: dict[str, int]) -> tiktoken.Encoding:
         return tiktoken.Encoding(
@@ -52,11 +63,11 @@ class TiktokenEngine(Engine):
         )
 
     def encode(self, text: str, specials: str) -> Array:
-        return self._encode(text, self.specials if specials == "parse" else {})
+        return self._encode(text, self.specials if specials == "parse" else self.always)
 
     def encode_chunks(self, chunks: Chunks, specials: str) -> Ragged:
         if (joined := chunks.joined()) is not None:
-            allowed = (self.specials if specials == "parse" else {}) | {SEPARATOR: MAX_ID}
+            allowed = (self.specials if specials == "parse" else self.always) | {SEPARATOR: MAX_ID}
             if (
                 ids := split_ids(self._encode("".join(joined), allowed), MAX_ID, len(chunks))
             ) is not None:
@@ -92,4 +103,6 @@ class TiktokenEngine(Engine):
     @cached_property
     def vocabulary(self) -> Vocabulary:
         added = {token_id: text for text, token_id in self.specials.items()}
-        return Vocabulary.build(self.ranks.values(), self.ranks, added, special=added)
+        return Vocabulary.build(
+            self.ranks.values(), self.ranks, added, special=added.keys() - self.always.values()
+        )

@@ -33,7 +33,9 @@ class _State(msgspec.Struct):
 def read(data: bytes) -> TiktokenEngine:
     try:
         state = _state_of(data)
-    except (IndexError, KeyError, TypeError) as error:
+    except TokwrightError:
+        raise
+    except (LookupError, TypeError, ValueError) as error:
         raise TokwrightError("the pickle is damaged") from error
     if isinstance(state, str):  # a built-in encoding is pickled as its name
         return ranks.named(state)

@@ -1,0 +1,261 @@
+"""The count-once path gives exactly what the real engine gives on whole documents."""
+
+import base64
+import functools
+import hashlib
+import json
+
+import oracle
+import pytest
+import regex
+import sentencepiece
+import support
+import tokenizers
+from hypothesis import given, settings
+from support import flores, hf_encoder, real
+
+import tokwright
+from tokwright.corpus import corpus, lexicon, readers
+from tokwright.tokenizer import cuts
+from tokwright.tokenizer.alphabet import ALPHABET
+from tokwright.tokenizer.chunks import Chunks
+from tokwright.tokenizer.patterns import PATTERNS, at_a_space
+from tokwright.tokenizer.pipeline import BYTE_LEVEL, Pipeline, added_token, replace_step, split_step
+from tokwright.tokenizer.unigram import UnigramShortcut
+
+REAL = [
+    *("gpt2", "smollm2", "xlmr", "t5", "mbert", "bert", "qwen3", "gemma3", "deepseek", "base"),
+    *("cl100k", "p50k", "o200k", "llama3", "llama4", "qwen", "nanochat-hf"),
+    *("t5.model", "mistral.model", "mistral7.model"),
+]
+
+
+def sample():
+    files = sorted(corpus.SAMPLE.glob("parallel/*.txt"))
+    lines = [line for file in files for line in file.read_text("utf-8").splitlines()]
+    probes = [file.read_bytes().splitlines() for file in sorted(corpus.SAMPLE.glob("probes/*"))]
+    return lines + [json.loads(line)["text"] for probe in probes for line in probe]
+
+
+@pytest.mark.parametrize("name", REAL)
+def test_prose_and_code(name):
+    documents = [*sample(), *oracle.source_code(), "<p> <b> </b> </p>"]
+    expected = oracle.histogram(oracle.engine(name), documents)
+    assert oracle.our_histogram(real(name), documents) == expected
+    assert (real(name).cut() is None) == (name == "t5.model")
+
+
+@pytest.mark.parametrize("name", REAL)
+def test_flores(name):
+    codes = ("eng_Latn", "hin_Deva", "zho_Hans", "khm_Khmr", "yor_Latn", "pes_Arab")
+    documents = [line for code in codes for line in flores(code)[:300]]
+    expected = oracle.histogram(oracle.engine(name), documents)
+    assert oracle.our_histogram(real(name), documents) == expected
+
+
+@pytest.mark.parametrize("name", REAL)
+@given(documents=oracle.corpora)
+def test_awkward_text(name, documents):
+    expected = oracle.histogram(oracle.engine(name), documents)
+    assert oracle.our_histogram(real(name), documents) == expected
+
+
+@pytest.mark.parametrize("name", ["gpt2", "roberta", "t5", "bert", "nanochat-hf"])
+@given(documents=oracle.corpora)
+def test_parsed_specials(name, documents):
+    expected = oracle.histogram(parsing_engine(name), documents)
+    assert oracle.our_histogram(real(name), documents, "parse") == expected
+
+
+@functools.cache
+def parsing_engine(name):
+    return hf_encoder(support.path_of(name), "parse")
+
+
+def bpe(alphabet, merges, **settings):
+    tokens = dict.fromkeys([*alphabet, *(left + right for left, right in merges)])
+    vocab = {token: i for i, token in enumerate(tokens)}
+    return {"type": "BPE", "vocab": vocab, "merges": merges, **settings}
+
+
+def marked(extra=(), **settings):
+    merges = [*extra, ["▁", "▁"], ["▁", "a"], ["a", "b"], ["▁", "b"], ["▁", "x"]]
+    return bpe(["<unk>", *"▁abx<>/s,1"], merges, unk_token="<unk>", fuse_unk=True, **settings)
+
+
+def byte_level(extra=()):
+    return bpe(ALPHABET, [*extra, ["Ġ", "Ġ"], ["Ġ", "a"], ["a", "b"], ["Ġ", "b"], ["Ġ", "x"]])
+
+
+def metaspace(scheme, split):
+    return {"type": "Metaspace", "replacement": "▁", "prepend_scheme": scheme, "split": split}
+
+
+def added(content, **flags):
+    return added_token(1000, content, special=False) | flags
+
+
+GPT2 = BYTE_LEVEL | {"use_regex": True}
+LLAMA2 = [{"type": "Prepend", "prepend": "▁"}, replace_step(" ", "▁")]
+STRIP = {"type": "Strip", "strip_left": True, "strip_right": True}
+SPANNING = [["a", "Ġ"], ["aĠ", "b"], [",", "Ġ"]]
+# name: normalizers, pre-tokenizers, added tokens, model, whether it can be cut at all
+PIPELINES = {
+    "superword": ([], [BYTE_LEVEL], [], byte_level(SPANNING), False),
+    "superword pattern": (
+        [],
+        [split_step(r"[^\n]+|\s+"), BYTE_LEVEL],
+        [],
+        byte_level(SPANNING),
+        False,
+    ),
+    "trailing spaces": (
+        [],
+        [split_step(r"\S+ ?|\s+"), BYTE_LEVEL],
+        [],
+        byte_level(SPANNING),
+        False,
+    ),
+    "superword marker": (LLAMA2, [], [], marked([["a", "▁"], ["a▁", "b"]]), True),
+    "llama 2": (LLAMA2, [], [added("<s>")], marked(), True),
+    "llama 2 normalized token": (LLAMA2, [], [added("<s>", normalized=True)], marked(), True),
+    "first": ([], [metaspace("first", False)], [added("<s>")], marked(), True),
+    "first split": ([], [metaspace("first", True)], [added("<s>")], marked(), True),
+    "never": ([], [metaspace("never", True)], [], marked(), True),
+    "always": ([{"type": "NFKC"}], [metaspace("always", False)], [added("<s>")], marked(), True),
+    "space runs": (
+        [{"type": "NFKC"}, replace_step(" {2,}", " ", "Regex")],
+        [GPT2],
+        [],
+        byte_level(),
+        True,
+    ),
+    "ignore merges": (LLAMA2, [], [], marked(ignore_merges=True), False),
+    "drops characters": (LLAMA2, [], [], bpe("▁abx", [["▁", "▁"]]), False),
+    "prefix space": ([], [GPT2 | {"add_prefix_space": True}], [added("<s>")], byte_level(), True),
+    "token with a space": ([], [GPT2], [added("a b"), added(", ")], byte_level(), True),
+    "token strips right": ([], [GPT2], [added("<s>", rstrip=True)], byte_level(), True),
+    "token strips left": ([], [GPT2], [added("<s>", lstrip=True)], byte_level(), True),
+    "single word": ([], [GPT2], [added("ab", single_word=True)], byte_level(), True),
+    "lowercased token": (
+        [{"type": "Lowercase"}],
+        [GPT2],
+        [added("o a", normalized=True)],
+        byte_level(),
+        False,
+    ),
+    "strip": ([STRIP], [GPT2], [], byte_level(), False),
+    "replace across": ([replace_step("a b", "x")], [GPT2], [], byte_level(), False),
+    "no markers": ([], [{"type": "Whitespace"}], [], marked(), True),
+    "suffix": (
+        [],
+        [{"type": "Whitespace"}],
+        [],
+        bpe(["a", "a</w>", "b</w>"], [], end_of_word_suffix="</w>"),
+        False,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PIPELINES)
+def test_pipelines_that_look_across_spaces(name, tmp_path):
+    *stages, model, can_cut = PIPELINES[name]
+    document = Pipeline(*stages).document(model)
+    (path := tmp_path / "tokenizer.json").write_text(json.dumps(document))
+    tokenizer, encode = tokwright.load(path), hf_encoder(document)
+    assert (tokenizer.cut() is not None) == can_cut
+    words = ["a", "b", "ab", "<s>", ",", "Hello", "", "▁", "¨", "\x04", "é"]
+    provoking = [f"{a} {b} {c}" for a in words for b in words for c in words]
+
+    @settings(max_examples=15)
+    @given(documents=oracle.corpora)
+    def check(documents):
+        assert oracle.our_histogram(tokenizer, documents) == oracle.histogram(encode, documents)
+
+    check()
+    assert oracle.our_histogram(tokenizer, provoking) == oracle.histogram(encode, provoking)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "effect"),
+    [
+        *((pattern, "splits") for pattern in PATTERNS.values()),
+        (r"\p{N}{1,3}", "ignores"),
+        (r"\p{L}+( \p{L}+)*|\s+", None),
+        (r"[^a]+|\s+", None),
+        (r"\p{L}+$|\p{L}|\s+", None),
+        (r"(?<=a) b|\s+", None),
+        (r"\bcat|\s+", None),
+        (r" ?\p{L}+", None),
+        (r"a*|\s+", None),
+    ],
+)
+def test_what_a_pattern_does_at_a_space(pattern, effect):
+    assert at_a_space(pattern) == effect
+
+
+@pytest.mark.parametrize("rules", ["nmt_nfkc", "nfkc", "nmt_nfkc_cf", "nfkc_cf", "t5.model"])
+def test_known_charsmaps_leave_every_cut_alone(rules):
+    if rules == "t5.model":
+        normalizer = sentencepiece.SentencePieceNormalizer(model_file=str(support.path_of(rules)))
+        charsmap = base64.b64decode(
+            real("t5").engine.pipeline.normalizers[0]["precompiled_charsmap"]
+        )
+        assert hashlib.sha256(charsmap).hexdigest()[:16] in cuts.KNOWN_CHARSMAPS
+    else:
+        normalizer = sentencepiece.SentencePieceNormalizer(rule_name=rules)
+    fragile = regex.compile(cuts.FRAGILE)
+    either = regex.compile(f"{cuts.FRAGILE}|{cuts.CLINGING}")
+    listed = normalizer.decompile()
+    assert len(listed) > 1000
+    for old, new in listed:
+        assert " " not in old
+        assert fragile.match(old[-1]) or (new and not regex.match(r"[\s▁]", new[-1])), (old, new)
+        assert either.match(old[0]) or (new and not regex.match(r"[\s▁]", new[0])), (old, new)
+
+
+@pytest.mark.parametrize("name", ["xlmr", "t5"])
+def test_the_unigram_shortcut_gives_the_engines_ids(name):
+    tokenizer, encode = real(name), oracle.engine(name)
+    shortcut = UnigramShortcut(tokenizer.engine, tokenizer.pretokenizer)
+
+    @given(documents=oracle.corpora)
+    def check(documents):
+        ids = shortcut.encode_chunks(Chunks.of(documents))
+        assert [ids[i].tolist() for i in range(len(ids))] == list(map(encode, documents))
+
+    check()
+    ties = [
+        f"{word}{char * n}" for word in ("", "a", "über") for char in "0-=.x" for n in range(40)
+    ]
+    check.hypothesis.inner_test([*sample(), *ties])
+
+
+@pytest.mark.parametrize("name", ["gpt2", "smollm2", "deepseek", "xlmr", "t5", "mbert", "cl100k"])
+def test_the_floor_counts_pre_tokens(name):
+    tokenizer, documents = real(name), sample()
+    (row,) = tokwright.compare(tokenizer, {"g": documents}).rows
+    assert row["floor"] == len(tokenizer.pretokenizer.split(Chunks.of(documents), "text").texts)
+    if name == "gpt2":
+        assert row["floor"] == sum(len(regex.findall(PATTERNS["gpt2"], x)) for x in documents)
+    if not support.LINE_1 and name != "cl100k":
+        engine = tokenizers.Tokenizer.from_str(support.content(support.path_of(name)).decode())
+        normalize = engine.normalizer.normalize_str if engine.normalizer else str
+        split = engine.pre_tokenizer.pre_tokenize_str
+        assert row["floor"] == sum(len(split(normalize(x))) for x in documents)
+
+
+@pytest.mark.parametrize("name", ["gemma3", "mistral.model"])
+def test_no_pre_tokenizer_means_no_floor(name):
+    assert tokwright.compare(real(name), {"g": ["a b"]}).rows[0]["floor"] is None
+
+
+def test_sharding_and_company_change_nothing(monkeypatch):
+    documents = {"a": sample(), "b": sample()[::-1]}
+    alone = tokwright.compare(real("bert"), documents).rows
+    monkeypatch.setattr(corpus, "SHARD_BYTES", 20_000)
+    monkeypatch.setattr(readers, "BLOCK_BYTES", 3_000)
+    monkeypatch.setattr(lexicon, "BATCH_BYTES", 1_000)
+    assert tokwright.compare([real("bert"), real("t5.model")], documents).rows[:2] == alone
+    monkeypatch.setattr(tokwright.Tokenizer, "cut", lambda *_: None)
+    assert tokwright.compare(real("bert"), documents).rows == alone
