@@ -156,7 +156,7 @@ def calls_of(engine: Any) -> Calls:
             lambda texts: batch(list(map(nfc, texts))),
             threads,
         )
-    built = engine._runner("text", separated=True).built
+    built = engine.built
     options = {"add_special_tokens": False} | ({"encode_special_tokens": True} if LINE_1 else {})
     batch = built.encode_batch if LINE_1 else built.encode_batch_fast
     return Calls(
