@@ -1,0 +1,109 @@
+"""What is in each vocabulary, and what is wrong with it."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from tokwright.corpus.corpus import Corpus
+from tokwright.corpus.units import Unit
+from tokwright.corpus.workers import Workers, cores
+from tokwright.errors import TokwrightError, blame
+from tokwright.measure import audit_file, audit_reach, audit_text, metrics
+from tokwright.measure.audit_finding import SEVERITIES, Finding
+from tokwright.measure.census import census
+from tokwright.measure.signature import signature
+from tokwright.measure.tally import tally
+from tokwright.tokenizer.base import Tokenizer
+
+Row = dict[str, Any]
+
+# A finding lists at most this many ids; its count is exact.
+MOST_IDS = 10_000
+_CHECKS: tuple[Callable[[Tokenizer], Iterator[Finding]], ...] = (
+    audit_file.missing_bytes,
+    audit_file.stored_settings,
+    audit_file.duplicates,
+    audit_file.id_gaps,
+    audit_reach.unreachable_tokens,
+    audit_text.words_cut_at_marks,
+    audit_text.tiktoken_overflow,
+)
+
+
+def audit(tokenizers: list[Tokenizer], corpus: Corpus, workers: Workers) -> dict[str, Any]:
+    """Audit the tokenizers, with round trips on the corpus as well as on the unusual inputs."""
+    unusual = _each(audit_text.try_unusual, tokenizers, workers)
+    broken = [t for t, rows in zip(tokenizers, unusual, strict=True) if audit_text.is_broken(rows)]
+    sound = [tokenizer for tokenizer in tokenizers if tokenizer not in broken]
+    tallies = tally(sound, corpus, Unit.of("bytes", None), "text", workers) if sound else []
+    losses = [
+        {"tokenizer": tokenizer.name} | metrics.losses(tokenizer, counted, group.text.chars)
+        for group in tallies
+        for tokenizer, counted in zip(sound, group.tokenizers, strict=True)
+    ]
+    notes = [f"{t.name} was not run on the corpus: its engine fails." for t in broken]
+    return {
+        "signature": signature(
+            tokenizers,
+            **corpus.conventions(),
+            specials="text",
+            broken_share=audit_reach.BROKEN_SHARE,
+        ),
+        **inspect(tokenizers, losses, workers, unusual),
+        "notes": (corpus.notes() if sound else []) + notes,
+    }
+
+
+def inspect(
+    tokenizers: list[Tokenizer],
+    losses: list[Row],
+    workers: Workers,
+    unusual: list[list[Row]] | None = None,
+) -> dict[str, Any]:
+    """The audit, given rows of loss on a corpus such as those of `compare`."""
+    unusual = unusual or _each(audit_text.try_unusual, tokenizers, workers)
+    rows, summary = [], []
+    checked = _each(_run_checks, tokenizers, workers)
+    for tokenizer, findings, tried in zip(tokenizers, checked, unusual, strict=True):
+        own = [row for row in losses if row["tokenizer"] == tokenizer.name]
+        findings += [*audit_text.engine_errors(tried), *audit_text.round_trip_failures(tried, own)]
+        findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
+        rows += [_row(tokenizer, finding) for finding in findings]
+        counts = {name: sum(f.severity == name for f in findings) for name in SEVERITIES}
+        summary.append({"tokenizer": tokenizer.name, **counts})
+    return {
+        "rows": rows,
+        "summary": summary,
+        "census": _each(census, tokenizers, workers),
+        "unusual": [row for tried in unusual for row in tried],
+        "passed": not any(entry["serious"] for entry in summary),
+    }
+
+
+def _each(
+    function: Callable[[Tokenizer], Any], tokenizers: list[Tokenizer], workers: Workers
+) -> list[Any]:
+    with ThreadPoolExecutor(min(workers.jobs or cores(), cores())) as pool:
+        return list(pool.map(function, tokenizers))
+
+
+def _run_checks(tokenizer: Tokenizer) -> list[Finding]:
+    findings: list[Finding] = []
+    for check in _CHECKS:
+        try:
+            with blame(f"The engine fails in the check of {check.__name__.replace('_', ' ')}"):
+                findings.extend(check(tokenizer))
+        except TokwrightError as error:
+            findings.append(Finding("serious", "engine_error", f"{error}."))
+    return findings
+
+
+def _row(tokenizer: Tokenizer, finding: Finding) -> Row:
+    decoded = None
+    if finding.text is not None and finding.check.startswith(("round_trip", "missing")):
+        decoded = audit_text.round_trip(tokenizer, finding.text * finding.repeat)["decoded"]
+    return (
+        {"tokenizer": tokenizer.name}
+        | vars(finding)
+        | {"ids": list(finding.ids[:MOST_IDS]), "decoded": decoded}
+    )
