@@ -23,8 +23,9 @@ if TYPE_CHECKING:
     from tokwright.tokenizer.engines.sentencepiece import SentencePieceEngine
     from tokwright.tokenizer.engines.tiktoken import TiktokenEngine
 
-# So low that Unigram never prefers a byte token to the six characters that spell its name.
-_BYTE_SCORE = -1e4
+_AT_MARKERS = {"type": "Metaspace", "replacement": MARKER, "prepend_scheme": "never", "split": True}
+# Unigram would find the piece `<0x41>` in those six characters.
+_INSIDE_BYTE_NAMES = split_step("<(?=0x[0-9A-F]{2}>)") | {"behavior": "MergedWithPrevious"}
 
 
 def to_document(tokenizer: Tokenizer) -> Json:
@@ -91,43 +92,48 @@ def _of_ranks(engine: "TiktokenEngine") -> Json:
 
 
 def _of_sentencepiece(engine: "SentencePieceEngine") -> Json:
-    from tokwright.tokenizer.engines.sentencepiece import BYTE, NORMAL, USER_DEFINED
-
-    kind, dummy_prefix = engine.model["type"], engine.proto.normalizer_spec.add_dummy_prefix
+    kind, spec = engine.model["type"], engine.proto.normalizer_spec
     if kind not in ("BPE", "Unigram"):
         raise TokwrightError(f"it is a SentencePiece {kind} model, not BPE or Unigram")
     if "end_of_word_suffix" in engine.model:
         raise TokwrightError("it marks the ends of words (treat_whitespace_as_suffix)")
-    pieces = [(piece.piece, piece.score, piece.type) for piece in engine.proto.pieces]
-    symbols = [piece for piece, _, role in pieces if role == USER_DEFINED]
-    added = [token for token in engine.pipeline.added_tokens if token["special"]]
-    splits: list[Json] = []
-    model = {"type": kind, "byte_fallback": engine.model["byte_fallback"]}
-    if kind == "Unigram":
-        vocab = [
-            [piece, {BYTE: _BYTE_SCORE, USER_DEFINED: 0.1 * (len(piece) - 1)}.get(role, score)]
-            for piece, score, role in pieces
-        ]
-        model |= {"unk_id": engine.processor.unk_id(), "vocab": vocab}
-        if not any(MARKER in piece[1:] for piece, _, _ in pieces):
-            splits = [
-                {
-                    "type": "Metaspace",
-                    "replacement": MARKER,
-                    "prepend_scheme": "never",
-                    "split": True,
-                }
-            ]
-    else:
-        scores = {piece: score for piece, score, role in pieces if role == NORMAL}
-        model |= {"unk_token": pieces[engine.processor.unk_id()][0], "fuse_unk": True}
-        if symbols and dummy_prefix:
-            # After an added token the prefix would come again, so isolate each and look it up.
-            longest_first = sorted(symbols, key=len, reverse=True)
-            splits = [split_step("|".join(map(regex.escape, longest_first)))]
-            model["ignore_merges"] = True
-        else:
-            added = [t | {"normalized": not t["special"]} for t in engine.pipeline.added_tokens]
-        model |= {"vocab": dict(engine.spellings), "merges": merges_by_score(scores)}
-    pipeline = Pipeline(engine.pipeline.normalizers, splits, added)
-    return pipeline.document(model, marker_decoder(dummy_prefix))
+    normalizers = engine.pipeline.normalizers
+    # SentencePiece also trims a marker that the text itself ends in, if its rules keep markers.
+    if spec.remove_extra_whitespaces and MARKER * 2 in engine.processor.normalize("a▁▁b"):
+        normalizers = [*normalizers, replace_step(MARKER + r"+\z", "", "Regex")]
+    specials = [token for token in engine.pipeline.added_tokens if token["special"]]
+    build = _unigram if kind == "Unigram" else _scored_bpe
+    pipeline, model = build(engine, Pipeline(normalizers, [], specials))
+    return pipeline.document(engine.model | model, marker_decoder(spec.add_dummy_prefix))
+
+
+def _unigram(engine: "SentencePieceEngine", pipeline: Pipeline) -> tuple[Pipeline, Json]:
+    symbols = _symbols(engine)
+    # A user-defined symbol scores above any split of itself, as in SentencePiece.
+    vocab = [
+        [p.piece, 0.1 * (len(p.piece) - 1) if p.piece in symbols else p.score]
+        for p in engine.proto.pieces
+    ]
+    splits = [_INSIDE_BYTE_NAMES] if engine.model["byte_fallback"] else []
+    if not any(MARKER in piece[1:] for piece, _ in engine.pieces):
+        splits.insert(0, _AT_MARKERS)
+    model = {"unk_id": engine.processor.unk_id(), "vocab": vocab}
+    return replace(pipeline, pre_tokenizers=splits), model
+
+
+def _scored_bpe(engine: "SentencePieceEngine", pipeline: Pipeline) -> tuple[Pipeline, Json]:
+    scores = {p.piece: p.score for p in engine.proto.pieces if p.type == p.NORMAL}
+    model = {"unk_token": engine.pieces[engine.processor.unk_id()][0], "fuse_unk": True}
+    model |= {"vocab": dict(engine.spellings), "merges": merges_by_score(scores)}
+    if (symbols := _symbols(engine)) and pipeline.has("Prepend"):
+        # After an added token the prefix would come again, so isolate each and look it up.
+        longest_first = sorted(symbols, key=lambda symbol: (-len(symbol), symbol))
+        splits = [split_step("|".join(map(regex.escape, longest_first)))]
+        return replace(pipeline, pre_tokenizers=splits), {"ignore_merges": True} | model
+    added = [token | {"normalized": not token["special"]} for token in engine.pipeline.added_tokens]
+    return replace(pipeline, added_tokens=added), model
+
+
+def _symbols(engine: "SentencePieceEngine") -> set[str]:
+    """The user-defined symbols."""
+    return {token["content"] for token in engine.pipeline.added_tokens if not token["special"]}

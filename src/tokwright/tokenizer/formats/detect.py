@@ -12,7 +12,7 @@ from tokwright.errors import TokwrightError
 from tokwright.files import plain_name, read_bytes
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.engines.base import Engine
-from tokwright.tokenizer.formats import textbook, tokenizer_json, vocab_files
+from tokwright.tokenizer.formats import gguf_header, textbook, tokenizer_json, vocab_files
 
 # In order of preference: the earlier a file, the more of the pipeline it holds.
 FILE_NAMES = (
@@ -44,6 +44,12 @@ def choose(names: Iterable[str]) -> str:
 def read(path: Path, name: str, pattern: str | None) -> Tokenizer:
     if path.is_dir():
         path /= choose(child.name for child in path.iterdir())
+    # A pipe can be read only once, and a GGUF file is too large to be read whole.
+    if path.is_file() and (metadata := gguf_header.read(path)) is not None:
+        from tokwright.tokenizer.formats import gguf
+
+        engine = gguf.read(metadata, pattern)
+        return Tokenizer(name, engine, "gguf", _hash_of(engine), path)
     data = read_bytes(path)
     if _is_merges(path, data):
         paired = path.name.split("merges.txt")[0] + "vocab.json"
@@ -52,8 +58,19 @@ def read(path: Path, name: str, pattern: str | None) -> Tokenizer:
         path, data = vocab, read_bytes(vocab)
     kind, engine = _read(path, data, pattern)
     if kind in ("vocab.json", "vocab.txt"):  # the files beside it shape the ids too
-        data = msgspec.json.encode(engine.__reduce__()[1])
+        return Tokenizer(name, engine, kind, _hash_of(engine), path)
+    if kind == "tiktoken ranks" and config_path(path).is_file():
+        data += read_bytes(config_path(path))
     return Tokenizer(name, engine, kind, hashlib.sha256(data).hexdigest(), path)
+
+
+def config_path(ranks: Path) -> Path:
+    """Where a rank file's pattern and special tokens are kept."""
+    return ranks.with_name(plain_name(ranks).name + ".config.json")
+
+
+def _hash_of(engine: Engine) -> str:
+    return hashlib.sha256(msgspec.json.encode(engine.__reduce__()[1])).hexdigest()
 
 
 def _is_merges(path: Path, data: bytes) -> bool:
@@ -74,7 +91,7 @@ def _read(path: Path, data: bytes, pattern: str | None) -> tuple[str, Engine]:
     if regex.match(rb"\s*[A-Za-z0-9+/]+=*[ \t]+\d+\s", data):
         from tokwright.tokenizer.formats import ranks
 
-        return "tiktoken ranks", ranks.read(data, pattern)
+        return "tiktoken ranks", ranks.read(data, pattern, config_path(path))
     if regex.search(rb"(?m)^\[UNK\][ \t\r]*$", data):
         return "vocab.txt", vocab_files.read_wordpiece(path, data.decode())
     if data.startswith(b"version https://git-lfs"):
@@ -90,6 +107,12 @@ def _read_json(path: Path, data: bytes, pattern: str | None) -> tuple[str, Engin
         return "tokenizer.json", tokenizer_json.read(fields)
     if "bpe_merges" in fields:
         return "textbook BPE", textbook.read(data)
+    if memoryview(fields.get("config", b""))[:1] == b"{" and "vocab" in fields:
+        from tokwright.tokenizer.formats import tekken
+
+        return "tekken", tekken.read(data)
+    if "pat_str" in fields and "special_tokens" in fields:
+        raise TokwrightError("it holds only a rank file's pattern: name the rank file")
     try:
         vocab = msgspec.json.decode(data, type=dict[str, int])
     except msgspec.ValidationError:

@@ -1,0 +1,34 @@
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+import tokwright
+from tokwright.cli import options
+
+
+def convert(
+    tokenizer: options.Tokenizers,
+    /,
+    *,
+    to: Literal["hf", "tiktoken"],
+    output: Annotated[str, Parameter(name=("--output", "-o"))],
+    source: options.CorpusFlags = options.DEFAULT_CORPUS,
+    pattern: options.Pattern = None,
+    format: options.Format = "table",
+    work: options.WorkFlags = options.DEFAULT_WORK,
+) -> None:
+    """The same tokenizer in another format, verified.
+
+    The new file is diffed against its source before it is written, on built-in inputs and on any
+    --corpus. If the format cannot express the source, nothing is written.
+
+    Args:
+        to: hf writes a tokenizer.json. tiktoken writes ranks, and their pattern and special tokens
+            in OUTPUT.config.json.
+        output: The file to write, or a folder to write it in.
+    """
+    with work.keywords("Verifying") as running:
+        result = tokwright.convert(
+            tokenizer, to, output, pattern=pattern, **source.keywords(), **running
+        )
+    options.emit(result, format)
