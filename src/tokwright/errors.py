@@ -24,6 +24,8 @@ def blame(what: object) -> Iterator[None]:
 def describe(error: BaseException) -> str:
     if isinstance(error, KeyError):
         return f"{error} is missing"
+    if hasattr(error, "colno"):  # the JSON parser's own line number would mislead
+        return str(error).partition(": line ")[0] + f" (column {error.colno})"
     if isinstance(error, RecursionError):
         return "it is nested too deeply"
     if isinstance(error, OSError) and error.strerror:

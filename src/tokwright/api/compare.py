@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 from tokwright.api.result import Result
 from tokwright.corpus.corpus import Corpus, CorpusOptions
+from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.measure import compare as measure
@@ -41,6 +42,7 @@ def compare(
     view = partial(present.view, metrics=present.choose_metrics(metrics))
     text, counted = Corpus(corpus, **options), Unit.of(unit, unit_pattern)
     workers = Workers(jobs, executor, progress)
+    warm_up()
     data = measure.compare(
         load_all(tokenizers, pattern),
         text,

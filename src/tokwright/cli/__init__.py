@@ -1,5 +1,6 @@
 """The command line: parse arguments, call the API, print. Heavy imports wait inside commands."""
 
+import gc
 import io
 import os
 import sys
@@ -70,6 +71,7 @@ def run(arguments: list[str]) -> int:
 def main() -> NoReturn:
     # Our matrix products are tiny, and OpenBLAS's threads spin while they wait.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(500_000)  # vocabularies are many objects and no cycles
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     status = run(sys.argv[1:])

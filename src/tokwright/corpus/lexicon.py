@@ -1,5 +1,6 @@
 """Count once: documents as their distinct chunks, so that each is encoded a single time."""
 
+import threading
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, reduce
 from typing import NamedTuple
@@ -88,6 +89,11 @@ class Lexicon:
             return int(np.argmax(self._first == number))
         place = np.argmax(self._rest.values == number)
         return int(np.searchsorted(self._rest.offsets, place, side="right")) - 1
+
+
+def warm_up() -> None:
+    """Start loading Numba now. It holds the GIL, which loading tokenizers mostly does not."""
+    threading.Thread(target=Lexicon, args=([Documents.of(["a b"])], Cut())).start()
 
 
 def shared_cuts(cuts: list[Cut | None]) -> dict[Cut | None, list[int]]:

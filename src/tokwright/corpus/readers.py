@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import msgspec
+import regex
 from xopen import xopen
 
 from tokwright.corpus.documents import MAX_DOCUMENT_BYTES, TOO_LONG, Documents
@@ -22,6 +23,7 @@ from tokwright.files import plain_name
 from tokwright.unicode import well_formed
 
 BLOCK_BYTES = 2 << 20
+_ABOVE_THE_HEADER = regex.compile(r"(sep=)?[,;\s]*")
 
 # A block of documents, with the group that `--group-field` gives it.
 Block = tuple[str | None, Documents]
@@ -62,7 +64,7 @@ def read_file(path: Path, raw: IO[bytes], reading: Reading) -> Iterator[Block]:
         elif suffix == ".json" or path.name == "-":
             yield from _read_by_content(blocks, reading, whole=suffix == ".json")
         else:
-            yield from ((None, Documents.of_lines(block)) for _, block in blocks)
+            yield from _lines(blocks)
 
 
 def group_records(records: Iterable[Record]) -> Iterator[Block]:
@@ -115,6 +117,16 @@ def _line_blocks(file: IO[bytes], encoding: str) -> Iterator[tuple[int, bytes]]:
         yield line, rest
 
 
+def _lines(blocks: Iterable[tuple[int, bytes]]) -> Iterator[Block]:
+    for first_line, block in blocks:
+        if first_line == 1 and b"\n" not in block and b"\r" in block[:-1]:
+            raise TokwrightError(
+                "it has carriage returns but no line feed: save it with LF or CRLF line ends, "
+                "or pass --documents file if it is one document"
+            )
+        yield None, Documents.of_lines(block)
+
+
 def _all_of(blocks: Iterable[tuple[int, bytes]]) -> bytes:
     content = bytearray()
     for _, block in blocks:
@@ -152,7 +164,7 @@ def _read_by_content(
         else:
             yield None, Documents.of([content.decode()])
     else:
-        yield from ((None, Documents.of_lines(block)) for _, block in blocks if block)
+        yield from _lines(blocks)
 
 
 def _json_or_none(data: bytes) -> Any:
@@ -207,21 +219,23 @@ def _csv_records(blocks: Iterable[tuple[int, bytes]], reading: Reading) -> Itera
     csv.field_size_limit(MAX_DOCUMENT_BYTES)
     lines = chain.from_iterable(io.StringIO(block.decode(), newline="") for _, block in blocks)
     above = 0
-    while (top := next(lines, None)) is not None and not top.strip("\r\n,;\t "):
+    while (top := next(lines, None)) is not None and _ABOVE_THE_HEADER.fullmatch(top):
         above += 1
     if top is None:
         return
     # Spreadsheets save with commas, semicolons or tabs: the header shows which.
-    headers = {d: [x.strip() for x in next(csv.reader([top], delimiter=d))] for d in ",;\t"}
+    headers = {d: _header(top, d, reading) for d in ",;\t"}
     delimiter = next((d for d in headers if reading.text_field in headers[d]), ",")
     header = headers[delimiter]
     with blame(f"line {above + 1}"):
         _require(reading, header)
     text_at, group_at = header.index(reading.fields[0]), header.index(reading.fields[-1])
-    rows = csv.reader(lines, delimiter=delimiter, strict=True)
+    rows = csv.reader(
+        lines, delimiter=delimiter, strict=True, skipinitialspace=f"{delimiter} " in top
+    )
     try:
         for row in rows:
-            if not any(row):
+            if not any(row) or (len(row) < len(header) and "".join(row).isspace()):
                 yield from [] if reading.group_field else [("", None)]
             elif len(row) <= max(text_at, group_at) or any(row[len(header) :]):
                 raise csv.Error(f"{len(row)} fields, but the header has {len(header)}")
@@ -229,6 +243,16 @@ def _csv_records(blocks: Iterable[tuple[int, bytes]], reading: Reading) -> Itera
                 yield row[text_at], row[group_at].strip() if reading.group_field else None
     except csv.Error as error:
         raise TokwrightError(f"line {above + 1 + rows.line_num}: bad CSV: {error}") from None
+
+
+def _header(line: str, delimiter: str, reading: Reading) -> list[str]:
+    """The column names. One that differs from a wanted field only in case becomes that field."""
+    names = [
+        name.strip()
+        for name in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    ]
+    wanted = {field.casefold(): field for field in reading.fields if field not in names}
+    return [wanted.get(name.casefold(), name) for name in names]
 
 
 def _parquet_records(raw: IO[bytes], reading: Reading) -> Iterator[Record]:

@@ -33,9 +33,11 @@ def _fetch(repository: str, revision: str | None) -> Path:
 
     try:
         return download("tokenizer.json")
-    except errors.RemoteEntryNotFoundError:
+    except errors.EntryNotFoundError:  # the model has another format, or we are offline
+        pass
+    try:
         names = list_repo_files(repository, revision=revision)
-    except errors.LocalEntryNotFoundError:  # offline: another of its files may be cached
+    except Exception:
         for name in (*FILE_NAMES, *_SENTENCEPIECE_NAMES):
             if isinstance(
                 cached := try_to_load_from_cache(repository, name, revision=revision), str
