@@ -1,0 +1,263 @@
+"""The playground's server, over real loopback connections."""
+
+import base64
+import json
+import os
+import pickle
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from itertools import pairwise
+
+import httpx
+import pytest
+import regex
+from hypothesis import given
+from hypothesis import strategies as st
+from support import hf_encoder, hub_file, path_of, real
+
+import tokwright
+from tokwright.playground import app, intake, shelf
+from tokwright.playground.panel import Excerpt, Panel
+from tokwright.playground.server import listen, running
+from tokwright.tokenizer.pipeline import Pipeline
+
+PARTS = [
+    "a",
+    " the",
+    " ",
+    "\n",
+    "\r\n",
+    "क्षि",
+    "हिन्दी",
+    "🙂",
+    "👩‍💻",
+    "e\u0301",
+    "\x04",
+    "ﬁ",
+    "مرحبا",
+]
+PARTS += ["\u200b", "𓂀", "</s>", "한", "\u0323", ","]
+TEXTS = st.lists(st.sampled_from(PARTS), max_size=10).map("".join)
+RANKS = b"".join(base64.b64encode(bytes([byte])) + b" %d\n" % byte for byte in range(256))
+
+
+@pytest.fixture(scope="module")
+def client():
+    with (
+        running(shelf.Shelf([real("gpt2"), real("bert")]), listen(0)) as address,
+        httpx.Client(base_url=address, trust_env=False, timeout=120) as client,
+    ):
+        yield client
+
+
+def pieces(client, text, *names, **more):
+    reply = client.post("api/pieces", json={"text": text, "tokenizers": names, **more})
+    return {line["name"]: line for line in map(json.loads, reply.text.splitlines())}
+
+
+def upload(client, files, pattern=None):
+    about = {"files": [[name, len(data)] for name, data in files.items()], "pattern": pattern}
+    body = b"".join(files.values())
+    return client.post("api/upload", params={"about": json.dumps(about)}, content=body).json()
+
+
+def whole(name, text, specials="text"):
+    return Panel(real(name)).pieces(Excerpt.of(text, 0, 10_000), specials, wrap=False)
+
+
+def cells(reply, text):
+    units = text.encode("utf-16-le")
+    texts = [units[2 * a : 2 * b].decode("utf-16-le") for a, b in pairwise(reply["edges"])]
+    return list(zip(texts, (b - a for a, b in pairwise(reply["token_edges"])), strict=True))
+
+
+def test_a_character_split_over_tokens_is_one_cell():
+    reply = whole("gpt2", "a🙂b")
+    assert cells(reply, "a🙂b") == [("a", 1), ("🙂", 2), ("b", 1)]
+    assert (reply["hex"], reply["byte_edges"]) == ("61f09f998262", [0, 1, 3, 5, 6])
+
+
+def test_dropped_text_and_a_lone_word_marker_have_cells_of_their_own():
+    reply = whole("smollm2", "a\x04b")
+    assert cells(reply, "a\x04b") == [("a", 1), ("\x04", 0), ("b", 1)]
+    assert (reply["causes"], reply["lost"]["dropped"]) == ([-1, 1, -1], 1)
+    assert cells(whole("t5", "a"), "a") == [("", 1), ("a", 1)]
+
+
+@pytest.mark.parametrize("name", ["gpt2", "bert", "t5", "smollm2"])
+@given(text=TEXTS)
+def test_cells_hold_every_token_and_character_once_and_cut_no_cluster(name, text):
+    reply = whole(name, text, "parse")
+    found = cells(reply, text)
+    assert "".join(part for part, _ in found) == text
+    assert sum(count for _, count in found) == reply["tokens"] == len(reply["ids"])
+    assert reply["ids"] == real(name).encode(text, "parse")
+    assert [c for part, _ in found for c in regex.findall(r"\X", part)] == regex.findall(
+        r"\X", text
+    )
+
+
+def test_the_parts_of_a_long_text_add_up_to_the_whole(client):
+    text = "🙂 The lowest price. " * 900
+    expected = hf_encoder(path_of("gpt2"))(text)
+    cuts = [0, 21 * 300 + 2, 21 * 600 + 2, 21 * 900]
+    parts = [pieces(client, text, "gpt2", start=a, stop=b)["gpt2"] for a, b in pairwise(cuts)]
+    assert [i for part in parts for i in part["ids"]] == expected
+    assert {part["tokens"] for part in parts} == {len(expected)}
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"host": "example.invalid"},
+        {"host": "localhost.example.invalid:80"},
+        {"origin": "http://example.invalid"},
+        {"origin": "http://127.0.0.1:1"},
+        {"origin": "null"},
+    ],
+)
+def test_a_foreign_host_or_origin_is_refused(client, headers):
+    assert client.get("/", headers=headers).status_code == 403
+    assert client.post("api/add", json={"name": "x y"}, headers=headers).status_code == 403
+
+
+def test_it_listens_on_loopback_and_allows_its_own_page(client):
+    with listen(0) as listener:
+        assert listener.getsockname()[0] == "127.0.0.1"
+    reply = client.get("/", headers={"host": "localhost:9000", "origin": "http://localhost:9000"})
+    assert "default-src 'none'" in reply.headers["content-security-policy"]
+    assert reply.status_code == 200
+
+
+def test_the_page_cannot_name_a_path(client):
+    path = str(path_of("gpt2"))
+    for name in (path, os.path.relpath(path), "~/x", "a/b@../../x", "a/../b", "x=gpt2", ""):
+        reply = client.post("api/add", json={"name": name}).json()
+        assert not reply["added"]
+        assert "not a Hugging Face id" in reply["errors"][0]
+    assert "not loaded" in pieces(client, "a", path)[path]["error"]
+    assert client.get("/%2e%2e/server.py").status_code == 404
+
+
+def test_a_name_that_is_also_a_local_file_is_not_read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "gpt2").write_bytes(path_of("bert").read_bytes())
+    assert intake.by_name("gpt2", None).encode("Hello") == [15496]
+
+
+def test_limits_are_stated_in_the_refusal(client):
+    text = "é" * (app.MAX_TEXT_BYTES // 2 + 1)
+    reply = client.post("api/pieces", json={"text": text, "tokenizers": ["gpt2"]})
+    assert (reply.status_code, reply.json()["error"][-14:]) == (413, "limit of 4 MiB")
+    about = json.dumps({"files": [["big.gguf", intake.MAX_UPLOAD_BYTES + 1]]})
+    reply = client.post("api/upload", params={"about": about})
+    assert (reply.status_code, reply.json()["error"][-16:]) == (413, "limit of 256 MiB")
+
+
+@pytest.mark.parametrize("endpoint", ["pieces", "explain", "export", "add", "upload", "remove"])
+@pytest.mark.parametrize("body", [b"", b"[]", b"\xff", b'{"text": "\\ud800", "name": 1}'])
+def test_a_malformed_question_gets_a_message(client, endpoint, body):
+    reply = client.post(f"api/{endpoint}", content=body)
+    assert reply.status_code == 400
+    assert reply.json()["error"]
+
+
+def test_vocab_and_merges_upload_together_and_leave_no_file(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    files = {
+        f"../{name}": hub_file("gpt2", name).read_bytes() for name in ("merges.txt", "vocab.json")
+    }
+    assert [about["name"] for about in upload(client, files)["added"]] == ["vocab.json"]
+    assert pieces(client, "Hello", "vocab.json")["vocab.json"]["ids"] == [15496]
+    assert list(tmp_path.iterdir()) == []
+    client.post("api/remove", json={"name": "vocab.json"})
+    assert "not loaded" in pieces(client, "Hello", "vocab.json")["vocab.json"]["error"]
+
+
+def test_bad_files_are_named_and_spoil_nothing_else(client):
+    # Freeing the trie of so long a piece overflows the stack of tokenizers 0.23.
+    model = {"type": "Unigram", "unk_id": 9, "vocab": [["a" * 2_000_000, -1.0]]}
+    files = {
+        "a.pkl": pickle.dumps(print),
+        "b.json": json.dumps(Pipeline([], [], []).document(model)).encode(),
+        "c.tiktoken": RANKS,
+    }
+    reply = upload(client, files, pattern="gpt2")
+    assert [error.split(":")[0] for error in reply["errors"]] == ["a.pkl", "b.json"]
+    assert tempfile.gettempdir() not in str(reply)
+    answers = pieces(client, "Hello", "gpt2", "c.tiktoken")
+    assert (answers["gpt2"]["ids"], answers["c.tiktoken"]["ids"]) == ([15496], list(b"Hello"))
+
+
+def test_a_file_that_kills_its_trial_is_never_loaded_by_the_server(client, monkeypatch):
+    def killed(command, **options):
+        return subprocess.CompletedProcess(command, -signal.SIGSEGV)
+
+    monkeypatch.setattr(subprocess, "run", killed)
+    reply = upload(client, {"d.tiktoken": RANKS}, pattern="gpt2")
+    assert not reply["added"]
+    assert reply["errors"][0].startswith("d.tiktoken: it crashed")
+
+
+def test_a_slow_request_holds_up_no_other(client, monkeypatch):
+    engine, release = real("bert").engine, threading.Event()
+    encode = engine.encode
+
+    def slowly(text, specials):
+        if text == "slow":
+            release.wait(60)
+        return encode(text, specials)
+
+    monkeypatch.setattr(engine, "encode", slowly)
+    question = {"text": "slow", "tokenizers": ["bert", "gpt2"]}
+    with client.stream("POST", "api/pieces", json=question) as reply:
+        lines = reply.iter_lines()
+        assert json.loads(next(lines))["name"] == "gpt2"
+        assert pieces(client, "cat", "bert")["bert"]["ids"] == [4937]
+        release.set()
+        assert json.loads(next(lines))["name"] == "bert"
+    release.clear()
+    monkeypatch.setattr(shelf, "MAX_SECONDS", 0.05)
+    pieces(client, "other", "bert")
+    assert "limit of 0.05 s" in pieces(client, "slow", "bert")["bert"]["error"]
+    release.set()
+
+
+def test_two_tokenizers_of_one_name_are_numbered_and_one_is_not_added_twice():
+    mine, other = (tokwright.load(real(name), name="mine") for name in ("gpt2", "bert"))
+    offered = shelf.Shelf([mine, other, mine, other])
+    offered.close()
+    assert [about["name"] for about in offered.describe()] == ["mine", "mine (2)"]
+
+
+def test_a_port_in_use_and_a_missing_file_are_one_line_errors(cli):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        status, _, err = cli("serve", "--port", taken.getsockname()[1], "--no-open")
+    assert (status, err.count("\n"), "already in use" in err) == (2, 1, True)
+    status, _, err = cli("serve", "missing.json", "--port", 0, "--no-open")
+    assert (status, err) == (2, "error: missing.json: no such file or folder\n")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
+def test_the_command_starts_offline_says_why_logs_no_text_and_stops_cleanly(tmp_path):
+    env = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
+    command = [sys.executable, "-m", "tokwright", "serve", "--port", "0", "--no-open"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=env, **pipes) as server:
+        try:
+            address = regex.search(r"http://\S+", server.stdout.readline())[0]
+            with httpx.Client(base_url=address, trust_env=False, timeout=120) as client:
+                notes = client.get("api/state").json()["notes"]
+                upload(client, {"mine": RANKS}, pattern="gpt2")
+                assert pieces(client, "secret", "mine")["mine"]["ids"] == list(b"secret")
+                client.post("api/pieces", content=b'{"text": "secret"')
+            server.send_signal(signal.SIGINT)
+            out, err = server.communicate(timeout=30)
+        finally:
+            server.kill()
+    assert notes[0].startswith("Started without gpt2: Hugging Face could not be reached")
+    assert (server.returncode, out, err.splitlines()) == (0, "", notes)
