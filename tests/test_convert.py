@@ -5,6 +5,7 @@ import functools
 import io
 import json
 import os
+import tarfile
 import unicodedata
 
 import pytest
@@ -24,15 +25,20 @@ from tokwright.tokenizer.export_ranks import to_ranks
 from tokwright.tokenizer.patterns import PATTERNS
 from tokwright.tokenizer.pipeline import BYTE_LEVEL, Pipeline, added_token
 
-# Lines of each FLORES language and split. TOKWRIGHT_FULL=1 takes them all.
-LINES = None if os.environ.get("TOKWRIGHT_FULL") else 3
 GPT2 = BYTE_LEVEL | {"use_regex": True}
 
 
 @functools.cache
 def flores_lines():
-    paths = sorted(shared("data/flores").glob("dev*/*.txt"))
-    return [line for path in paths for line in flores(path.stem, path.parent.name)[:LINES]]
+    """A few lines of 42 languages. With TOKWRIGHT_FULL=1, all of all 204, which takes minutes."""
+    if not os.environ.get("TOKWRIGHT_FULL"):
+        paths = sorted(shared("data/flores/devtest").glob("*.txt"))
+        return [line for path in paths for line in flores(path.stem)[:20]]
+    with tarfile.open(shared("data/flores/all.tar.xz")) as archive:
+        files = [archive.extractfile(file).read() for file in archive if file.name.endswith(".txt")]
+    lines = [line for file in files for line in file.decode().split("\n")[:-1]]
+    assert len(lines) == 204 * (997 + 1012)
+    return lines
 
 
 def encoding_of(path, pattern=None):
@@ -133,6 +139,7 @@ def test_what_ranks_cannot_express_is_refused(tmp_path, name, reason):
         ({"steps": [GPT2 | {"add_prefix_space": True}]}, "a space before"),
         ({"steps": [split(r"\d"), GPT2]}, "Split, then ByteLevel"),
         ({"added": [added_token(258, "<mask>") | {"lstrip": True}]}, "lstrip"),
+        ({"added": [added_token(258, "<a>"), added_token(259, "<a>>")]}, "may match either"),
     ],
 )
 def test_other_pipelines_are_refused(cli, tmp_path, options, reason):

@@ -1,6 +1,7 @@
 """A byte-level BPE as tiktoken's ranks, where they can give the same ids."""
 
 import unicodedata
+from itertools import pairwise
 
 import numpy as np
 import regex
@@ -87,6 +88,11 @@ def _check_stages(pipeline: Pipeline) -> None:
     for token in pipeline.added_tokens:
         if flags := [flag for flag in ("lstrip", "rstrip", "single_word") if token[flag]]:
             raise TokwrightError(f"its token {token['content']!r} has {flags[0]} set")
+    for short, long in pairwise(sorted(token["content"] for token in pipeline.added_tokens)):
+        if short != long and long.startswith(short):
+            raise TokwrightError(
+                f"its added token {long!r} starts with {short!r}, and tiktoken may match either"
+            )
 
 
 def _pattern(steps: list[Json]) -> str:

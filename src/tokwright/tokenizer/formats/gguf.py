@@ -143,7 +143,8 @@ def _marked_bpe(file: _File) -> Json:
         if any("\n" in token and token.strip("\n") for token in file.tokens):
             splits = [split_step(r"\n+")]
     unknown = file.tokens[file.token_type.index(_UNKNOWN)] if _UNKNOWN in file.token_type else None
-    model |= {"byte_fallback": True, "unk_token": file.token(file.unknown_token_id) or unknown}
+    model["unk_token"] = file.token(file.unknown_token_id) or unknown
+    model["byte_fallback"] = "<0x0A>" in model["vocab"]
     pipeline = Pipeline(normalizers, splits, _added_tokens(file))
     document = pipeline.document(model, marker_decoder(prefix))
     return document | {"post_processor": _template(file, add_bos=file.model != "gpt2")}
