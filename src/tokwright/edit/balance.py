@@ -42,13 +42,14 @@ def shrink(leaves: Leaves, goal: Goal) -> None:
             return
 
 
-def level(leaves: Leaves, goal: Goal, least_gain: int) -> None:
-    """Serve the costliest group that can still gain.
+def level(leaves: Leaves, goal: Goal, least_gain: int, raising: Array | None = None) -> list[int]:
+    """Serve the costliest group that can still gain. Returns the groups that ran out of pairs.
 
     Once the vocabulary is full, a new token must occur `least_gain` times to replace an old one.
+    With `raising`, the old one must be of use to one of the groups marked there.
     """
     draft, units = leaves.draft, goal.units.tolist()
-    waiting, fresh = ~goal.kept, True
+    waiting, fresh, spent = ~goal.kept, True, []
     leaves.refill()
     while waiting.any():
         before, full = draft.totals, draft.size >= goal.size
@@ -56,6 +57,7 @@ def level(leaves: Leaves, goal: Goal, least_gain: int) -> None:
         token = draft.extend(group, least_gain if full else 1)
         if token is None:
             waiting[group] = False
+            spent.append(group)
             continue
         low, high = goal.band(before)
         if (draft.totals < low).any():
@@ -65,7 +67,7 @@ def level(leaves: Leaves, goal: Goal, least_gain: int) -> None:
         # No group may be raised to the cost that this one had, so every trade is progress.
         below = [(int(before[group]) * unit - 1) // units[group] for unit in units]
         most = np.minimum(high, np.maximum(below, before - (np.arange(len(units)) == group)))
-        if not full or leaves.delete_cheapest(most - draft.totals):
+        if not full or leaves.delete_cheapest(most - draft.totals, raising):
             fresh = False
             continue
         draft.delete(token)
@@ -73,6 +75,7 @@ def level(leaves: Leaves, goal: Goal, least_gain: int) -> None:
         waiting[group] = not fresh
         leaves.refill()
         fresh = True
+    return spent
 
 
 def closest_counts(totals: Array, units: Array, high: Array) -> Array:
@@ -89,7 +92,7 @@ def closest_counts(totals: Array, units: Array, high: Array) -> Array:
 
 
 def close_spread(leaves: Leaves, goal: Goal) -> tuple[Array, str | None]:
-    """Raise each group to its `closest_counts`. Returns the best vocabulary met, and any obstacle."""
+    """Raise each group to its `closest_counts`. Returns the best vocabulary met, and any snag."""
     draft = leaves.draft
     low, high = goal.band(draft.totals)
     target = closest_counts(draft.totals, goal.units, high)
@@ -104,11 +107,11 @@ def close_spread(leaves: Leaves, goal: Goal) -> tuple[Array, str | None]:
         _give_back(leaves, goal, target)
         totals = draft.totals
         allowed = (low <= totals).all() and (totals <= target).all()
-        if allowed and np.ptp(totals / goal.units) <= np.ptp(best[1] / goal.units):
+        if allowed and np.ptp(totals / goal.units) < np.ptp(best[1] / goal.units):
             best = draft.alive(), totals
         if (totals == target).all():
             break
-        if (totals == start).all() and not _overshoot(leaves, target):
+        if (totals == start).all() and not _break_deadlock(leaves, target):
             break
     if (best[1] != target).any():
         spent = leaves.allowance <= 0
@@ -116,12 +119,20 @@ def close_spread(leaves: Leaves, goal: Goal) -> tuple[Array, str | None]:
     return best[0], "--keep holds a group back" if (target == high).any() else None
 
 
-def _overshoot(leaves: Leaves, target: Array) -> bool:
-    """No deletion fits what is missing, so make a larger one, of which some is then given back."""
-    draft = leaves.draft
-    missing = draft.totals < target if (draft.totals <= target).all() else draft.totals > target
+def _break_deadlock(leaves: Leaves, target: Array) -> bool:
+    """Near the target, no deletion is small enough: make a larger one, to give some of it back.
+
+    Far from it, the tokens in use are all parts of unused ones, so some of those have to go.
+    """
+    totals = leaves.draft.totals
+    off = totals < target if (totals <= target).all() else totals > target
+    if (target - totals <= target // TOLERANCE + 1).all():
+        leaves.refill()
+        if leaves.delete_cheapest(np.full(len(target), _UNBOUNDED), raising=off):
+            return True
     leaves.refill()
-    return leaves.delete_cheapest(np.full(len(target), _UNBOUNDED), raising=missing)
+    batch = range(leaves.draft.size // 10 + 1)
+    return sum(leaves.delete_cheapest(np.zeros_like(target)) for _ in batch) > 0
 
 
 def _give_back(leaves: Leaves, goal: Goal, target: Array) -> None:

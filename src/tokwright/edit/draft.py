@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from itertools import chain
 
 import numpy as np
+import regex
 
 from tokwright.corpus.interner import Interner
 from tokwright.corpus.pretokens import GroupCounts
@@ -15,6 +16,7 @@ from tokwright.tokenizer.vocabulary import BYTE_TOKENS
 from tokwright.unicode import code_points, decode
 
 _PREFIXED, _SUFFIXED = 1, 2
+_LETTER = regex.compile(f"[{ALPHABET[0xC2:0xE2]}][{ALPHABET[0x80:0xC0]}]{{1,2}}")
 
 
 class Draft:
@@ -142,6 +144,13 @@ class Draft:
         applies = np.isin(merges[:, 2], merges[final, 2], invert=True)
         applies[final] = True
         return merges[applies]
+
+    def is_letter(self, token: int) -> bool:
+        """Whether a byte-level token is all or the start of one character from U+0080 to U+1FFF.
+
+        Those are the alphabets: without such tokens, a script costs up to three times as much.
+        """
+        return self._byte_level and _LETTER.fullmatch(self.spellings[token]) is not None
 
     def _is_character(self, token: int) -> bool:
         return 0 <= token - self.originals < len(self._savings)

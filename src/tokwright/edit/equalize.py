@@ -22,6 +22,7 @@ from tokwright.errors import TokwrightError
 from tokwright.measure.metrics import ratio
 from tokwright.measure.signature import signature
 from tokwright.measure.tally import GroupTally, tally
+from tokwright.ragged import Array
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
 from tokwright.tokenizer.export import to_document
@@ -31,7 +32,7 @@ Row = dict[str, Any]
 
 # A corpus that reaches fewer of the tokens than this can't show what the others are for,
 WELL_COVERED = 0.9
-# so by default only this share of the vocabulary is traded away.
+# so by default only this share of the vocabulary is traded away, and as much again for `--exact`.
 DEFAULT_SHARE = 0.12
 # Each deletion from a pre-token splits all of it anew.
 MAX_PRETOKEN_BYTES = 64 << 10
@@ -59,9 +60,10 @@ def equalize(
     workers: Workers,
 ) -> dict[str, Any]:
     _check(tokenizer, request)
-    configs = folder.configs_of(tokenizer)
+    paths = folder.config_paths(tokenizer)
+    configs = folder.read_configs(paths)
     names = [folder.TOKENIZER, folder.CHANGES, *dict.fromkeys([folder.CONFIG, *configs])]
-    folder.check(output, names, tokenizer.path)
+    folder.check(output, names, [tokenizer.path, *paths.values(), *corpus.files])
     texts = {"corpus": corpus, "held_out": held_out, "sample": Corpus()}
 
     def measure(subject: Tokenizer) -> dict[str, dict[str, GroupTally]]:
@@ -158,12 +160,17 @@ def _edit(
     stored = stored_ids([document.get("post_processor"), *configs.values()])
     fixed = [token for token, token_id in old.items() if token_id in stored]
     draft = _draft(tokenizer, document, fixed, corpus, request.specials, workers)
-    leaves = Leaves(draft, goal.units)
-    reach = leaves.reach()
-    limit = request.max_delete
-    if guarded := limit is None and reach < WELL_COVERED:
-        limit = int(DEFAULT_SHARE * draft.size)
+    alive, obstacles = _trade(draft, goal, request, judged(corpus))
+    return *renumber(document, old, draft, alive), notes + obstacles
 
+
+def _trade(
+    draft: Draft, goal: Goal, request: Request, groups: list[str]
+) -> tuple[Array, list[str]]:
+    """Which of the draft's tokens make the new vocabulary, and what stood in the way."""
+    leaves, limit, notes = Leaves(draft, goal.units), request.max_delete, []
+    if guarded := limit is None and (reach := leaves.reach()) < WELL_COVERED:
+        limit = int(DEFAULT_SHARE * draft.size)
     balance.shrink(leaves, goal)
     if draft.size > goal.size:
         held = ", and what --keep needs" if goal.kept.any() else ""
@@ -173,18 +180,24 @@ def _edit(
         )
     leaves.allowance = np.inf if limit is None else limit
     # A pair that a small corpus shows once is no better bet than a token that it never shows.
-    balance.level(leaves, goal, least_gain=2 if guarded else 1)
+    least_gain = 2 if guarded else 1
+    spent = balance.level(leaves, goal, least_gain)
+    if guarded and limit and request.exact:
+        # The cheap groups are to be raised anyway, so their tokens may as well lower the level.
+        leaves.allowance, limit = leaves.allowance + limit, 2 * limit
+        spent = balance.level(leaves, goal, least_gain, raising=~goal.kept)
     if leaves.allowance <= 0:
         why = f", as the corpus reaches only {reach:.0%} of the vocabulary" if guarded else ""
         notes.append(f"Trading stopped at {limit:,} deleted tokens{why}: see --max-delete.")
     if draft.size < goal.size:
         notes.append(f"The corpus has nothing more to merge beyond {draft.size:,} tokens.")
-    alive = draft.alive()
-    if request.exact:
-        leaves.allowance = np.inf if guarded else leaves.allowance
-        alive, reason = balance.close_spread(leaves, goal)
-        notes += [f"--exact could not close the spread further: {reason}."] if reason else []
-    return *renumber(document, old, draft, alive), notes
+    elif spent and guarded:
+        names = ", ".join(groups[group] for group in spent)
+        notes.append(f"No pair is left that occurs twice in {names}: more text may give more gain.")
+    if not request.exact:
+        return draft.alive(), notes
+    alive, reason = balance.close_spread(leaves, goal)
+    return alive, notes + [f"--exact could not close the spread further: {reason}."] * bool(reason)
 
 
 def _draft(
@@ -273,4 +286,4 @@ def _remarks(
     )
     if paying:
         listed = ", ".join(f"{row['group']} {row['change']:+.1%}" for row in paying)
-        yield f"Dearer on the built-in sample: {listed}. To protect one, add its text and --keep it."
+        yield f"Dearer on the built-in sample: {listed}. To protect one, add and --keep it."

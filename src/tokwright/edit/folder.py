@@ -1,7 +1,7 @@
 """The output folder: a tokenizer.json and config files that agree with it."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import msgspec
@@ -11,6 +11,7 @@ from tokwright.errors import TokwrightError, blame
 from tokwright.files import plain_name, read_bytes, write_files
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.formats.detect import FILE_NAMES
+from tokwright.tokenizer.formats.vocab_files import beside
 from tokwright.tokenizer.loading import load
 from tokwright.tokenizer.pipeline import Json
 
@@ -29,50 +30,46 @@ _USUAL = {
     "unk_token": ("<unk>", "<|endoftext|>"),
     "pad_token": ("<pad>",),
     "mask_token": ("<mask>",),
-    "cls_token": ("<cls>",),
-    "sep_token": ("<sep>",),
 }
 
 Files = dict[str, Json | bytes]
 
 
-def configs_of(tokenizer: Tokenizer) -> Files:
+def config_paths(tokenizer: Tokenizer) -> dict[str, Path]:
     """The config files that came with it. Those beside a file of another name are not its own."""
-    if tokenizer.path is None or not (
-        tokenizer.hub_id or plain_name(tokenizer.path).name in FILE_NAMES
-    ):
+    path = tokenizer.path
+    if path is None or not (tokenizer.hub_id or plain_name(path).name in FILE_NAMES):
         return {}
     if tokenizer.hub_id:
         from tokwright.tokenizer import hub
 
         with blame(tokenizer.name):
             hub.fetch_beside(tokenizer.hub_id, _CARRIED)
-    from tokwright.tokenizer.formats.vocab_files import beside
+    return {name: found for name in _CARRIED if (found := beside(path, name))}
 
+
+def read_configs(paths: dict[str, Path]) -> Files:
     files: Files = {}
-    for name in _CARRIED:
-        if path := beside(tokenizer.path, name):
-            with blame(path):
-                data = read_bytes(path)
-                files[name] = data if name == _TEMPLATE else msgspec.json.decode(data, type=dict)
+    for name, path in paths.items():
+        with blame(path):
+            data = read_bytes(path)
+            files[name] = data if name == _TEMPLATE else msgspec.json.decode(data, type=dict)
     return files
 
 
-def check(folder: Path, names: Collection[str], source: Path | None = None) -> None:
-    """Before any work: refuse to touch the input, or to leave another tokenizer's files behind."""
+def check(folder: Path, names: Collection[str], inputs: Iterable[Path | None]) -> None:
+    """Before any work: refuse to replace an input or a model's config, or to leave stale files."""
     with blame(folder):
         if not os.path.lexists(folder):
             return
-        if not folder.is_dir():
-            raise TokwrightError("it is not a folder")
-        if source and any(folder.samefile(x.parent) for x in (source, source.resolve())):
-            own = {plain_name(source).name, plain_name(source.resolve()).name}
-            if own & {*FILE_NAMES, *names}:
-                raise TokwrightError("it holds the input, which is never overwritten: change -o")
-        stale = sorted(x.name for x in folder.iterdir() if x.name in _STALE and x.name not in names)
-        if stale:
+        present = {path.name: path for path in folder.iterdir()}
+        replaced = [path for name, path in present.items() if name in names and path.exists()]
+        if any(x and x.exists() and any(map(x.samefile, replaced)) for x in inputs):
+            raise TokwrightError("it holds the input, which is never overwritten: change -o")
+        ours = set(names).difference(() if CHANGES in present else _MODEL_CONFIGS)
+        if foreign := sorted(set(_STALE).intersection(present) - ours):
             raise TokwrightError(
-                f"its {', '.join(stale)} would not match the new tokenizer: use another folder"
+                f"it holds another tokenizer's {', '.join(foreign)}: move that, or change -o"
             )
 
 
@@ -83,7 +80,11 @@ def updated(configs: Files, document: Json, changes: Json | None = None) -> File
     added = document["added_tokens"]
     special = {token["content"] for token in added if token["special"]}
     config = {k: v for k, v in files.get(CONFIG, {}).items() if k not in _OF_THE_CLASS}
-    for role, names in _USUAL.items():
+    wrapping = document.get("post_processor") or {}
+    usual = _USUAL | {
+        f"{end}_token": wrapping[end][:1] for end in ("cls", "sep") if end in wrapping
+    }
+    for role, names in usual.items():
         if role not in config | files.get(_SPECIALS_MAP, {}) and special.intersection(names):
             config[role] = next(name for name in names if name in special)
     if (document.get("pre_tokenizer") or {}).get("add_prefix_space"):

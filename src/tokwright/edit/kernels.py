@@ -132,7 +132,7 @@ def merge(s: State, left: int, right: int, token: int) -> bool:
     for group in range(len(s.totals)):
         number = s.slots[_slot(s.slots, s.pairs, key_of(group, left, right))]
         while number and s.pairs[number].head >= 0:
-            at = np.int64(s.pairs[number].head)
+            at = s.pairs[number].head
             # In a run such as a a a, the leftmost pair goes first.
             before = _before(s.cells, at)
             while before >= 0 and s.cells[before].pair == number:

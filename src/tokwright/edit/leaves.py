@@ -13,7 +13,8 @@ from tokwright.ragged import Array
 class Leaves:
     """The tokens that no other is built from, queued by their harm per unit of text.
 
-    Among equals, such as the tokens that the corpus never uses, the latest merge goes first.
+    Among equals, such as the tokens that the corpus never uses, the latest merge goes first, and
+    the letters of alphabets go last.
     """
 
     def __init__(self, draft: Draft, units: Array) -> None:
@@ -21,14 +22,14 @@ class Leaves:
         self.allowance: float = np.inf
         """How many more of the original tokens may go."""
         self._parts: dict[int, tuple[int, ...]] = defaultdict(tuple)
-        self._ranks: dict[int, int] = {}
+        self._ranks: dict[int, float] = {}
         foundations = draft.foundations()
         for rank, (left, right, token) in enumerate(foundations.tolist()):
             self._parts[token] += left, right
-            self._ranks[token] = rank
+            self._ranks[token] = -1 / (rank + 1) if draft.is_letter(token) else rank
         self._first_new_rank = len(foundations)
         self._dependents = Counter(foundations[:, :2].ravel().tolist())
-        self._queue: list[tuple[float, int, int, list[int]]] = []
+        self._queue: list[tuple[float, float, int, list[int]]] = []
         self._no_harm = np.zeros(len(units), np.int64)
 
     def reach(self) -> float:
@@ -93,5 +94,5 @@ class Leaves:
             and (self.allowance > 0 or token >= self.draft.originals)
         )
 
-    def _entry(self, token: int, harm: Array) -> tuple[float, int, int, list[int]]:
+    def _entry(self, token: int, harm: Array) -> tuple[float, float, int, list[int]]:
         return float((harm * self._prices).sum()), -self._ranks[token], token, harm.tolist()

@@ -1,5 +1,6 @@
 """Training a byte-level BPE, for compression or for fairness."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from tokwright.corpus.pretokens import GroupCounts, PretokenCounts, count_pretok
 from tokwright.corpus.units import TextCounts, Unit
 from tokwright.corpus.workers import Workers
 from tokwright.edit import folder
-from tokwright.edit.costs import check_labels, judged, needed_units, units_of
+from tokwright.edit.costs import check_labels, judged, needed_units
 from tokwright.edit.draft import Draft
 from tokwright.errors import TokwrightError, blame, one_of
 from tokwright.measure.metrics import ratio
@@ -43,28 +44,33 @@ def train(
 ) -> dict[str, Any]:
     _check(recipe)
     names = [folder.TOKENIZER, folder.CONFIG]
-    folder.check(output, names)
+    folder.check(output, names, corpus.files)
     with blame("--pattern"):
         recipe = replace(recipe, pattern=resolve(recipe.pattern))
         untrained = _document(recipe, list(ALPHABET), [])
         splitter = Tokenizer("untrained", HuggingFaceEngine(untrained), "", "")
     cut, specials = splitter.cut(recipe.specials), recipe.specials
+    # Counting the units takes a while, and only a fair run without a dev set needs them.
+    one_group = len(corpus.files) == 1 and corpus.total_bytes and not corpus.reading.group_field
+    by_units = recipe.objective == "fair" or not (recipe.objective or one_group)
+    counted = unit if by_units and dev is None else None
     # The dev set is small, so a fault in it shows before the long read.
     texts = {split: x for split, x in (("dev", dev), ("corpus", corpus)) if x is not None}
     counts = {
-        split: count_pretokens(text, splitter.pretokenizer, cut, specials, workers, unit)
+        split: count_pretokens(text, splitter.pretokenizer, cut, specials, workers, counted)
         for split, text in texts.items()
     }
-    groups = judged(corpus)
+    groups, judge = judged(corpus), next(iter(texts))
     if dev is not None:
         check_labels("--dev", dev.groups, groups)
     objective = recipe.objective or ("fair" if groups[1:] else "compression")
+    units = {
+        group: needed_units(texts[judge], group, counts[judge].groups[group].text, unit)
+        for group in (groups if objective == "fair" or dev else ())
+    }
     if objective == "fair":
-        split = "corpus" if dev is None else "dev"
-        judges = counts[split].groups
-        units = [needed_units(texts[split], group, judges[group].text, unit) for group in groups]
         draft = Draft(untrained, *_side_by_side([counts[x] for x in reversed(texts)], groups))
-        _serve_the_costliest(draft, np.array(units), recipe.vocab_size)
+        _serve_the_costliest(draft, np.array(list(units.values())), recipe.vocab_size)
     else:
         total = counts["corpus"].total()
         pooled = GroupCounts(np.arange(len(total)), total, 0, TextCounts())
@@ -87,8 +93,11 @@ def train(
             unit_pattern=unit.pattern,
         ),
         "rows": [
-            row for x in reversed(texts) for row in _rows(x, texts[x], counts[x], saved, unit)
+            row
+            for split in reversed(texts)
+            for row in _rows(split, counts[split], units if split == judge else {}, saved)
         ],
+        "cost_unit": "documents" if texts[judge].parallel else unit.name,
         "vocab_size": saved.vocabulary.size,
         "files": [str(output / name) for name in names],
         "notes": notes,
@@ -141,8 +150,8 @@ def _serve_the_costliest(draft: Draft, units: Array, size: int) -> None:
 
 
 def _rows(
-    split: str, corpus: Corpus, counts: PretokenCounts, saved: Tokenizer, unit: Unit
-) -> list[dict[str, Any]]:
+    split: str, counts: PretokenCounts, units: dict[str, int], saved: Tokenizer
+) -> Iterator[dict[str, Any]]:
     """The saved model encodes each distinct pre-token, which spares a second read of the corpus."""
     assert isinstance(saved.engine, HuggingFaceEngine)
     model = HuggingFaceEngine(
@@ -152,22 +161,13 @@ def _rows(
     for first in range(0, len(lengths), _BATCH_ROWS):
         batch = Chunks(counts.texts.rows(first, min(first + _BATCH_ROWS, len(lengths))))
         lengths[first : first + _BATCH_ROWS] = model.encode_chunks(batch, "text").lengths
-    rows = []
+    sizes = counts.texts.lengths
     for name, group in counts.groups.items():
-        tokens = int(lengths[group.rows] @ group.counts) + group.added
-        units = units_of(corpus, name, group.text, unit)
-        rows.append(
-            {
-                "split": split,
-                "group": name,
-                "bytes": group.text.bytes,
-                "units": units,
-                "cost_unit": "documents"
-                if corpus.parallel and name in judged(corpus)
-                else unit.name,
-                "tokens": tokens,
-                "cost": ratio(tokens, units),
-                "bytes_per_token": ratio(group.text.bytes, tokens),
-            }
-        )
-    return rows
+        tokens = int(lengths[group.rows] @ group.counts)
+        yield {
+            "split": split,
+            "group": name,
+            "tokens": tokens + group.added,
+            "bytes_per_token": ratio(sizes[group.rows] @ group.counts, tokens),
+            "cost": ratio(tokens + group.added, units.get(name)),
+        }

@@ -11,23 +11,22 @@ _TITLES = {"corpus": "On the training text", "dev": "On the dev set"}
 
 def view(data: dict[str, Any]) -> View:
     made = f"{data['vocab_size']:,} tokens, objective {data['signature']['objective']}"
-    blocks: list[Table | Cell] = [*_tables(data["rows"]), f"Wrote {data['files'][0]}: {made}."]
+    blocks: list[Table | Cell] = [*_tables(data), f"Wrote {data['files'][0]}: {made}."]
     return View(blocks + [Text(note, "dim") for note in data["notes"]], data["rows"])
 
 
-def _tables(rows: list[dict[str, Any]]) -> Iterator[Table]:
-    for split, unit in dict.fromkeys((row["split"], row["cost_unit"]) for row in rows):
-        yield Table(
-            _TITLES[split],
-            ["Group", "Tokens", f"Per {PER_UNIT[unit]}", "Bytes per token"],
-            [
+def _tables(data: dict[str, Any]) -> Iterator[Table]:
+    header = ["Group", "Tokens", "Bytes per token", f"Tokens per {PER_UNIT[data['cost_unit']]}"]
+    for split, title in _TITLES.items():
+        if rows := [row for row in data["rows"] if row["split"] == split]:
+            columns = 4 if any(row["cost"] for row in rows) else 3
+            cells = [
                 [
                     r["group"],
                     number(r["tokens"]),
-                    number(r["cost"], 3),
                     number(r["bytes_per_token"]),
+                    number(r["cost"], 3),
                 ]
                 for r in rows
-                if (r["split"], r["cost_unit"]) == (split, unit)
-            ],
-        )
+            ]
+            yield Table(title, header[:columns], [line[:columns] for line in cells])

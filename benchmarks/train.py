@@ -1,0 +1,135 @@
+"""`tokwright train` against other trainers: whole-process time, and what the result costs.
+
+All use the same split pattern, except gigatoken, whose trainer has GPT-2's built in.
+Every result is judged by `tokwright compare` on the file that its trainer wrote.
+"""
+
+import sys
+import tarfile
+from pathlib import Path
+
+from harness import FLORES, TOKWRIGHT, WORK, Command, large_corpus, python_with, race, run
+
+from tokwright.tokenizer.patterns import PATTERNS
+
+OUT = WORK / "train"
+PATTERN = PATTERNS["o200k"]
+FOUR = ["eng_Latn", "hin_Deva", "tel_Telu", "mai_Deva"]
+OTHERS = ["eng_Latn", "fin_Latn", "amh_Ethi", "tha_Thai", "zho_Hans", "arb_Arab", "yor_Latn"]
+# The large corpus's files, and FLORES's names for their languages.
+_NAMES = """am=amh_Ethi ar=arb_Arab as=asm_Beng be=bel_Cyrl bg=bul_Cyrl bn=ben_Beng ca=cat_Latn
+cs=ces_Latn de=deu_Latn dz=dzo_Tibt el=ell_Grek en=eng_Latn es=spa_Latn eu=eus_Latn fa=pes_Arab
+fi=fin_Latn fr=fra_Latn gu=guj_Gujr he=heb_Hebr hi=hin_Deva hu=hun_Latn id=ind_Latn it=ita_Latn
+ja=jpn_Jpan ka=kat_Geor kk=kaz_Cyrl km=khm_Khmr kn=kan_Knda ko=kor_Hang mk=mkd_Cyrl ml=mal_Mlym
+mn=khk_Cyrl mr=mar_Deva nb=nob_Latn ne=npi_Deva nl=nld_Latn or=ory_Orya pa=pan_Guru pl=pol_Latn
+pt=por_Latn ro=ron_Latn ru=rus_Cyrl si=sin_Sinh sr=srp_Cyrl sv=swe_Latn ta=tam_Taml te=tel_Telu
+th=tha_Thai tr=tur_Latn ug=uig_Arab uk=ukr_Cyrl vi=vie_Latn zh-Hant=zho_Hant zh=zho_Hans"""
+LARGE = dict(name.split("=") for name in _NAMES.split())
+
+PRELUDE = """
+import base64, sys
+pattern, size, out, *paths = sys.argv[1:]
+def lines(path):
+    return (line.rstrip("\\n") for line in open(path, encoding="utf-8", newline="\\n"))
+def write_ranks(ranked):
+    with open(out, "w") as file:
+        for token, rank in ranked:
+            print(base64.b64encode(bytes(token)).decode(), rank, file=file)
+"""
+RUSTBPE = """
+import rustbpe
+trainer = rustbpe.Tokenizer()
+trainer.train_from_iterator(lines(paths[0]), int(size), pattern=pattern)
+write_ranks(trainer.get_mergeable_ranks())
+"""
+GIGATOKEN = """
+import gigatoken
+vocab, _ = gigatoken.train_bpe(paths[0], int(size), [], separator=b"\\n")
+write_ranks((token, rank) for rank, token in vocab.items())
+"""
+TOKENIZERS = """
+from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers as pre, trainers
+tokenizer = Tokenizer(models.BPE())
+steps = [pre.Split(Regex(pattern), "isolated"), pre.ByteLevel(False, use_regex=False)]
+tokenizer.pre_tokenizer, tokenizer.decoder = pre.Sequence(steps), decoders.ByteLevel()
+options = {"initial_alphabet": pre.ByteLevel.alphabet(), "show_progress": False}
+if paths[1:]:
+    trainer = trainers.ParityBpeTrainer(num_merges=int(size) - 256, **options)
+    train, dev = ([lines(path) for path in paths[first::2]] for first in (0, 1))
+    trainer.train_from_iterator(tokenizer, train_iterators=train, dev_iterators=dev)
+else:
+    trainer = trainers.BpeTrainer(vocab_size=int(size), **options)
+    tokenizer.train_from_iterator(lines(paths[0]), trainer)
+tokenizer.save(out)
+"""
+
+
+def peer(package: str, script: str, size: int, out: str, *paths: Path) -> Command:
+    return [python_with(package), "-c", PRELUDE + script, PATTERN, str(size), OUT / out, *paths]
+
+
+def ours(size: int, *options: str | Path) -> Command:
+    return [*TOKWRIGHT, "train", "--vocab-size", str(size), "-o", OUT / "ours", *options]
+
+
+def judge(key: str, files: list[str], *options: str | Path) -> None:
+    command = [*TOKWRIGHT, "compare", *(f"{file}={OUT / file}" for file in files), *options]
+    summary = run([*command, "--format", "json"]).json()["summary"]
+    for row in summary:
+        ratio = summary[0][key] / row[key]
+        print(f"  {row['tokenizer']:40} {key} {row[key]:,.3f}; ours is {ratio:.5f} of it")
+
+
+def compression(size: int = 32_000) -> None:
+    english = large_corpus() / "en.txt"
+    race(
+        f"Compression: {size:,} tokens on {english.stat().st_size / 1e6:.0f} MB of English",
+        {
+            "tokwright": ours(size, "--corpus", english),
+            "gigatoken": peer("gigatoken", GIGATOKEN, size, "gigatoken.tiktoken", english),
+            "rustbpe": peer("rustbpe", RUSTBPE, size, "rustbpe.tiktoken", english),
+            "tokenizers 0.23": peer("tokenizers<0.24", TOKENIZERS, size, "hf.json", english),
+        },
+    )
+    files = ["ours", "rustbpe.tiktoken", "hf.json"]
+    judge("tokens", files, "--corpus", english, "--pattern", PATTERN)
+
+
+def fair(title: str, size: int, texts: dict[str, Path]) -> None:
+    """FLORES dev is the dev set, and devtest is held out."""
+    dev, devtest = ({code: flores(split, code) for code in texts} for split in ("dev", "devtest"))
+    options = [f"--corpus={code}={path}" for code, path in texts.items()]
+    options += [f"--dev={path}" for path in dev.values()]
+    paths = [path for code in texts for path in (texts[code], dev[code])]
+    race(
+        f"Fair: {size:,} tokens on {title}, {len(texts)} languages",
+        {
+            "tokwright": ours(size, *options),
+            "ParityBpeTrainer": peer("tokenizers<0.24", TOKENIZERS, size, "parity.json", *paths),
+        },
+    )
+    held_out = [f"--corpus={path}" for path in devtest.values()]
+    judge("worst_cost", ["ours", "parity.json"], "--parallel", *held_out)
+
+
+def flores(split: str, code: str) -> Path:
+    if not (path := OUT / "flores" / split / f"{code}.txt").exists():
+        with tarfile.open(FLORES / "all.tar.xz") as archive:
+            archive.extractall(OUT / "flores", filter="data")
+    return path
+
+
+def main(parts: list[str]) -> None:
+    run(ours(300))  # compiles the kernels, which happens once after installing
+    if "compression" in parts:
+        compression()
+    if "flores" in parts:
+        for size, codes in ((10_000, FOUR), (4_000, FOUR), (16_000, OTHERS)):
+            fair("FLORES dev", size, {code: flores("dev", code) for code in codes})
+    if "large" in parts:
+        texts = {LARGE[path.stem]: path for path in sorted(large_corpus().glob("*.txt"))}
+        fair("the large corpus", 32_000, texts)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or ["compression", "flores", "large"])
