@@ -75,11 +75,18 @@ def test_the_word_marker_after_a_special_token():
         ("bert", "CAFÉ  Cat", [("cafe", "CAFÉ"), (" cat", " Cat")]),
         ("xlmr", "cafe\u0301 ﬁne", [("café", "cafe\u0301"), (" fine", " ﬁne")]),
         ("xlmr.model", "cafe\u0301 ﬁne", [("café", "cafe\u0301"), (" fine", " ﬁne")]),
+        ("bert", "है,", [("ह", "ह"), (" ,", ",")]),
         ("t5", "中文", [("", ""), ("<unk>", "中文")]),
     ],
 )
 def test_spans_are_in_the_original_text(name, text, expected):
     assert pieces(name, text, "piece", "text") == expected
+
+
+def test_a_parsed_unknown_token_covers_its_own_text():
+    (row,) = tokwright.show(real("mbert"), "a [UNK] b", specials="parse").rows
+    assert [piece["text"].strip() for piece in row["pieces"]] == ["a", "[UNK]", "b"]
+    assert not row["losses"].keys() & {"unknown", "dropped"}
 
 
 @pytest.mark.skipif(LINE_1, reason="tokenizers 1.0 gives no offsets")

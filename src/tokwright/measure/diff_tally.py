@@ -66,7 +66,11 @@ class DiffTally:
             self.parts = [self.kinds()]
 
     def kinds(self) -> Kinds:
-        return Kinds(*map(np.concatenate, zip(*self.parts, strict=True))).reduced()
+        return _merged(self.parts)
+
+
+def _merged(parts: list[Kinds]) -> Kinds:
+    return Kinds(*map(np.concatenate, zip(*parts, strict=True))).reduced()
 
 
 def tally(pair: Pair, corpus: Corpus, cut: Cut | None, workers: Workers, top: int) -> DiffTally:
@@ -80,15 +84,18 @@ def tally(pair: Pair, corpus: Corpus, cut: Cut | None, workers: Workers, top: in
 def _tally_shard(pair: Pair, cut: Cut | None, top: int, shard: Shard) -> DiffTally:
     lexicon = Lexicon(shard.blocks, cut)
     batches = list(lexicon.batches())
-    kinds, ranks = np.empty((2, len(lexicon)), np.int64)
     lengths = np.empty((2, len(lexicon)), np.int32)
-    differs, balances = np.empty((2, len(lexicon)), np.bool_), np.empty((2, len(lexicon)), np.int64)
+    differs, balances = np.empty_like(lengths, np.bool_), np.empty_like(lengths)
+    parts = []
     for chunks, rows in batches:
         outcome = pair.on_chunks(chunks)
-        kinds[rows], lengths[:, rows] = outcome.kinds, (outcome.a.lengths, outcome.b.lengths)
+        lengths[:, rows] = outcome.a.lengths, outcome.b.lengths
         differs[:, rows] = outcome.ids.first >= 0, outcome.pieces.first >= 0
         balances[:, rows] = outcome.ids.balance, outcome.pieces.balance
-        ranks[rows] = _rank(chunks.texts.values, chunks.texts.offsets, outcome.kinds)
+        at = np.flatnonzero(outcome.kinds != NO_DIFFERENCE)
+        ranks = _rank(chunks.texts.values, chunks.texts.offsets, at)
+        listed = Kinds(outcome.kinds[at], lexicon.counts[rows][at], ranks, rows.start + at)
+        parts.append(listed.reduced())
     by_ids, by_pieces = _differing_documents(pair, shard, lexicon, differs, balances, lengths)
     numbers = shard.numbers
     counts = np.array([len(numbers), by_ids.sum(), by_pieces.sum(), *lengths @ lexicon.counts])
@@ -97,8 +104,7 @@ def _tally_shard(pair: Pair, cut: Cut | None, top: int, shard: Shard) -> DiffTal
         Document(int(number), shard.group, text)
         for number, text in zip(numbers[first], _documents(shard, first), strict=True)
     ]
-    rows_of = np.flatnonzero(kinds != NO_DIFFERENCE)
-    found = Kinds(kinds[rows_of], lexicon.counts[rows_of], ranks[rows_of], rows_of).reduced()
+    found = _merged(parts)  # its examples are still the chunks' numbers
     found = found._replace(examples=_examples(pair, batches, found.examples))
     return DiffTally({shard.group: counts}, firsts, [found])
 
@@ -109,7 +115,8 @@ def _differing_documents(
     """Whether each document's whole sequence differs: one row by ids, one by pieces."""
 
     def anywhere(values: Array) -> Array:
-        return lexicon.per_document(values.astype(np.int64, copy=False)) != 0
+        """Whether the sum is not 0, modulo 2**32 as the balances are kept."""
+        return lexicon.per_document(values.astype(np.int32, copy=False)).astype(np.int32) != 0
 
     result = np.array([anywhere(row) for row in differs])
     # Chunks can differ and still join up to the same sequence, if tokens move from one to the
@@ -166,12 +173,12 @@ def _word_start(text: str, at: int) -> int:
 
 
 @kernel
-def _rank(data: Array, offsets: Array, kinds: Array) -> Array:
+def _rank(data: Array, offsets: Array, rows: Array) -> Array:
     """Shorter first, then by a hash of the bytes."""
-    ranks = np.zeros(len(kinds), np.int64)
-    for row in np.flatnonzero(kinds >= 0):
+    ranks = np.zeros(len(rows), np.int64)
+    for i, row in enumerate(rows):
         state = 0
         for byte in data[offsets[row] : offsets[row + 1]]:
             state = (state * 16777619 + byte) & 0x7FFFFFFFF
-        ranks[row] = (offsets[row + 1] - offsets[row]) << 35 | state
+        ranks[i] = (offsets[row + 1] - offsets[row]) << 35 | state
     return ranks
