@@ -6,6 +6,7 @@ The large `tables` run is a family of 20 on 2 million types, which must fit in 2
 import json
 import random
 import sys
+from itertools import islice
 from pathlib import Path
 
 from harness import (
@@ -38,7 +39,7 @@ print(round(tokens / occurrences, 4))
 
 
 def prepare() -> None:
-    """The corpus's commonest pre-tokens, and BPEs that each lack another 2% of Qwen3's merges."""
+    """The corpus's pre-tokens, and BPEs that each lack another 2% of Qwen3's merges."""
     import tokwright
     from tokwright.corpus.corpus import Corpus
     from tokwright.corpus.dictionary import count_types
@@ -48,9 +49,12 @@ def prepare() -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     qwen = tokwright.load(tokenizer("qwen3"))
     counted = count_types(Corpus(large_corpus()), qwen, b" ", Workers())
-    rows = (-counted.counts).argsort(kind="stable")[:TYPES]
-    entries = zip(counted.types.take(rows).to_bytes(), counted.counts[rows].tolist(), strict=True)
-    lines = [f"{spell(word)} {count}\n" for word, count in entries]
+    rows = (-counted.counts).argsort(kind="stable")
+    words = counted.types.take(rows).to_bytes()
+    counts = dict(zip(words, counted.counts[rows].tolist(), strict=True))
+    for word in words:  # the corpus alone has too few
+        counts.setdefault(word.decode().title().encode(), 1)
+    lines = [f"{spell(word)} {count}\n" for word, count in islice(counts.items(), TYPES)]
     (FOLDER / "large.txt").write_text("".join(lines), "utf-8")
     (FOLDER / "small.txt").write_text("".join(lines[:1000]), "utf-8")
 
