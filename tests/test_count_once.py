@@ -255,6 +255,7 @@ def test_sharding_and_company_change_nothing(monkeypatch):
     alone = tokwright.compare(real("bert"), documents).rows
     monkeypatch.setattr(corpus, "SHARD_BYTES", 20_000)
     monkeypatch.setattr(readers, "BLOCK_BYTES", 3_000)
+    monkeypatch.setattr(lexicon, "LEXICON_BYTES", 15_000)
     monkeypatch.setattr(lexicon, "BATCH_BYTES", 1_000)
     assert tokwright.compare([real("bert"), real("t5.model")], documents).rows[:2] == alone
     monkeypatch.setattr(tokwright.Tokenizer, "cut", lambda *_: None)

@@ -226,6 +226,7 @@ def test_the_textbook_bpe(first, tmp_path):
         (b'{"model": {"vocab": {"a": 0}, "merges": ["a b"]}}', "out of vocabulary"),
         (b'{"model": {"vocab": {"a": 4000000000}, "merges": []}}', "limit"),
         (b'{"model": {"x": ' + b"[" * 10**5, "nested too deeply"),
+        (b'{"model": {"vocab": [["%s", 0]]}}' % (b"a" * 300_000), "piece is longer"),
         (b'{"tokenizer_class": "X"}', "not a tokenizer"),
         (b'{"vocab": {"0": "a"}, "bpe_merges": {"__import__(1)": 1}}', "not a pair of ids"),
         (b"YQ== 0\n!! 1\n", "line 2"),

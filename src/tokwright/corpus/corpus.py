@@ -46,6 +46,10 @@ class Shard:
         """Each document's number in its group, from 0."""
         return np.concatenate(self.block_numbers)
 
+    def split(self, blocks: int) -> tuple["Shard", "Shard"]:
+        first = Shard(self.group, self.blocks[:blocks], self.block_numbers[:blocks])
+        return first, Shard(self.group, self.blocks[blocks:], self.block_numbers[blocks:])
+
     def strings(self) -> list[str]:
         return [text for block in self.blocks for text in block.strings()]
 

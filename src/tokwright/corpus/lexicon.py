@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tokwright.corpus.corpus import Shard
 from tokwright.corpus.documents import Documents
 from tokwright.corpus.interner import Interner
 from tokwright.jit import kernel
@@ -17,6 +18,8 @@ from tokwright.unicode import char_table, read_char
 
 # Small enough that a batch's text and ids stay in the processor's cache.
 BATCH_BYTES = 256 << 10
+# A bound on the memory that one worker needs for text that never repeats.
+LEXICON_BYTES, _BYTES_PER_CHUNK = 36 << 20, 32
 _NOT_AFTER, _NOT_BEFORE = 1, 2
 
 
@@ -29,10 +32,10 @@ class Batch(NamedTuple):
 class Lexicon:
     """The chunks that open a document are numbered first, then those that continue one.
 
-    With no cut, each document is one chunk.
+    With no cut, each document is one chunk. If `bounded`, it takes blocks only until it is full.
     """
 
-    def __init__(self, blocks: Iterable[Documents], cut: Cut | None) -> None:
+    def __init__(self, blocks: Iterable[Documents], cut: Cut | None, bounded: bool = False) -> None:
         self._openers, self._followers = Interner(), Interner(spaced=True)
         firsts, rests, lengths = [], [], []
         for block in blocks:
@@ -46,6 +49,10 @@ class Lexicon:
                 rests.append(self._followers.add(block.data, starts, stops))
             firsts.append(self._openers.add(block.data, block.starts, first_stops))
             lengths.append(per_document)
+            size = len(self._openers.texts.values) + len(self._followers.texts.values)
+            if bounded and size + _BYTES_PER_CHUNK * len(self) > LEXICON_BYTES:
+                break
+        self.blocks_taken = len(firsts)
         self._first = np.concatenate(firsts)
         self._rest = Ragged(np.concatenate(rests), offsets_of(np.concatenate(lengths)))
         self._rest.values[:] += len(self._openers)
@@ -89,6 +96,15 @@ class Lexicon:
             return int(np.argmax(self._first == number))
         place = np.argmax(self._rest.values == number)
         return int(np.searchsorted(self._rest.offsets, place, side="right")) - 1
+
+
+def lexicons(shard: Shard, cut: Cut | None) -> Iterator[tuple[Shard, Lexicon]]:
+    """The shard in as few parts as memory allows, each with its lexicon."""
+    while shard.blocks:
+        lexicon = Lexicon(shard.blocks, cut, bounded=True)
+        part, shard = shard.split(lexicon.blocks_taken)
+        yield part, lexicon
+        del lexicon  # before the next one is built
 
 
 def warm_up() -> None:

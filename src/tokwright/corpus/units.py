@@ -79,7 +79,7 @@ def survey(shard: Shard, lexicon: Lexicon, unit: Unit) -> Survey:
     counts, totals = lexicon.counts, np.zeros(5, np.int64)
     chunk_units = np.empty(len(lexicon), np.int32)
     by_library = unit.name in ("icu", "pattern")
-    words: list[tuple[Array, Array]] = []
+    word_counts = np.zeros(len(lexicon), np.int64)
     for chunks, rows in lexicon.batches():
         texts = chunks.texts
         chars, found, *spans, weights = _scan(
@@ -87,20 +87,31 @@ def survey(shard: Shard, lexicon: Lexicon, unit: Unit) -> Survey:
         )
         chunk_units[rows] = {"chars": chars, "bytes": texts.lengths}.get(unit.name, found)
         if not by_library:
-            words.append((lexicon.add_words(padded(texts.values), *spans), weights))
+            word_counts = _add_at(
+                word_counts, lexicon.add_words(padded(texts.values), *spans), weights
+            )
     document_units = lexicon.per_document(chunk_units)
     if by_library:
         document_units, distinct = _segment(shard, unit)
         block = Documents.of(distinct)
         weights = np.fromiter(distinct.values(), np.int64, len(distinct))
-        words.append((lexicon.add_words(block.data, block.starts, block.stops), weights))
+        word_counts = _add_at(
+            word_counts, lexicon.add_words(block.data, block.starts, block.stops), weights
+        )
     elif unit.name == "documents":
         document_units[:] = 1
-    numbers, weights = map(np.concatenate, zip(*words, strict=True))
-    word_counts = np.bincount(numbers, weights, len(lexicon)).astype(np.int64)
     return Survey(
-        TextCounts(*np.append(totals, document_units.sum()).tolist()), document_units, word_counts
+        TextCounts(*np.append(totals, document_units.sum()).tolist()),
+        document_units,
+        word_counts[: len(lexicon)],
     )
+
+
+def _add_at(counts: Array, numbers: Array, weights: Array) -> Array:
+    if (needed := numbers.max(initial=0) + 1) > len(counts):
+        counts = np.pad(counts, (0, needed + needed // 4 - len(counts)))
+    np.add.at(counts, numbers, weights)
+    return counts
 
 
 def _segment(shard: Shard, unit: Unit) -> tuple[Array, Counter[str]]:

@@ -1,14 +1,16 @@
 """Running one function over a corpus's shards: on local threads, or on any `Executor`."""
 
+import ctypes
 import os
 import pickle
+import sys
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any, TypedDict, TypeVar
 
-from tokwright.corpus.corpus import Corpus, Shard
+from tokwright.corpus.corpus import SHARD_BYTES, Corpus, Shard
 from tokwright.errors import TokwrightError
 
 T = TypeVar("T")
@@ -46,6 +48,7 @@ class Workers:
         run, total, done = uuid.uuid4().hex, corpus.total_bytes, 0
         running: dict[Future[Any], Shard] = {}
         shards = corpus.shards(jobs)
+        _return_freed_memory()
         try:
             while True:
                 if self.progress:
@@ -55,13 +58,16 @@ class Workers:
                     running[pool.submit(*task)] = shard
                 if not running:
                     return
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    shard, result = running.pop(future), future.result()
-                    if payload is not None and result is None:
-                        running[pool.submit(_serve, run, payload, shard)] = shard
-                    else:
-                        done += shard.file_bytes
-                        yield result
+                future = wait(running, return_when=FIRST_COMPLETED).done.pop()
+                shard, result = running.pop(future), future.result()
+                if payload is not None and result is None:
+                    running[pool.submit(_serve, run, payload, shard)] = shard
+                    continue
+                done += shard.file_bytes
+                shard.blocks.clear()  # before the next shard is read
+                if shard.size > SHARD_BYTES // 2:
+                    _return_freed_memory()
+                yield result
         finally:
             for future in running:
                 future.cancel()
@@ -71,6 +77,12 @@ class Workers:
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _return_freed_memory() -> None:
+    """A large tokenizer or shard leaves glibc holding hundreds of megabytes of free memory."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _serve(run: str, payload: bytes | None, shard: Shard) -> Any:

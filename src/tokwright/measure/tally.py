@@ -1,12 +1,12 @@
 """One pass over a corpus, into sums that add across shards."""
 
 from dataclasses import dataclass, field
-from functools import partial
+from itertools import starmap
 
 import numpy as np
 
 from tokwright.corpus.corpus import Corpus, Shard
-from tokwright.corpus.lexicon import Batch, Lexicon, shared_cuts
+from tokwright.corpus.lexicon import Batch, Lexicon, lexicons, shared_cuts
 from tokwright.corpus.units import TextCounts, Unit, survey
 from tokwright.corpus.workers import Workers
 from tokwright.jit import kernel
@@ -71,7 +71,7 @@ def tally(
     per_document: bool = False,
 ) -> list[GroupTally]:
     cuts = shared_cuts([tokenizer.cut(specials) for tokenizer in tokenizers])
-    work = partial(_tally_shard, tokenizers, cuts, unit, specials, per_document)
+    work = _Task(tokenizers, cuts, unit, specials, per_document)
     groups: dict[str, GroupTally] = {}
     for part in workers.map(work, corpus):
         if (whole := groups.setdefault(part.group, part)) is not part:
@@ -79,40 +79,52 @@ def tally(
     return [groups[group] for group in corpus.groups]
 
 
-def _tally_shard(
-    tokenizers: list[Tokenizer],
-    cuts: dict[Cut | None, list[int]],
-    unit: Unit,
-    specials: str,
-    per_document: bool,
-    shard: Shard,
-) -> GroupTally:
-    numbers = shard.numbers
-    blocks = numbers % BLOCKS
-    tallies: dict[int, TokenTally] = {}
-    document_tokens = np.zeros((len(numbers) * per_document, len(tokenizers)), np.int64)
-    for cut, members in cuts.items():
-        lexicon = Lexicon(shard.blocks, cut)
-        text = survey(shard, lexicon, unit)
-        batches = list(lexicon.batches())
-        for i in members:
-            tallies[i], lengths = _encode(tokenizers[i], lexicon, batches, numbers, specials)
-            tallies[i].words = int(text.word_counts.sum())
-            tallies[i].word_tokens = int(text.word_counts @ lengths)
-            tallies[i].continued_words = int(text.word_counts @ (lengths > 1))
-            tokens = lexicon.per_document(lengths)
-            tallies[i].blocks = _by_block(blocks, tokens)
-            if per_document:
-                document_tokens[:, i] = tokens
-    listed = (numbers.tolist(), shard.strings(), document_tokens.tolist()) if per_document else ()
-    return GroupTally(
-        shard.group,
-        text.counts,
-        np.bincount(blocks, minlength=BLOCKS),
-        _by_block(blocks, text.document_units),
-        [tallies[i] for i in range(len(tokenizers))],
-        list(zip(*listed, strict=True)),
-    )
+@dataclass(frozen=True)
+class _Task:
+    tokenizers: list[Tokenizer]
+    cuts: dict[Cut | None, list[int]]
+    unit: Unit
+    specials: str
+    per_document: bool
+
+    def __call__(self, shard: Shard) -> GroupTally:
+        whole, *others = starmap(self._tally, lexicons(shard, next(iter(self.cuts))))
+        for other in others:
+            whole.add(other)
+        return whole
+
+    def _tally(self, shard: Shard, first: Lexicon) -> GroupTally:
+        numbers = shard.numbers
+        blocks = numbers % BLOCKS
+        tallies: dict[int, TokenTally] = {}
+        by_document = np.zeros((len(numbers) * self.per_document, len(self.tokenizers)), np.int64)
+        for cut, members in self.cuts.items():
+            lexicon = Lexicon(shard.blocks, cut) if tallies else first
+            text = survey(shard, lexicon, self.unit)
+            batches = list(lexicon.batches())
+            for i in members:
+                counted, lengths = _encode(
+                    self.tokenizers[i], lexicon, batches, numbers, self.specials
+                )
+                counted.words = int(text.word_counts.sum())
+                counted.word_tokens = int(text.word_counts @ lengths)
+                counted.continued_words = int(text.word_counts @ (lengths > 1))
+                tokens = lexicon.per_document(lengths)
+                counted.blocks = _by_block(blocks, tokens)
+                tallies[i] = counted
+                if self.per_document:
+                    by_document[:, i] = tokens
+        listed = (
+            (numbers.tolist(), shard.strings(), by_document.tolist()) if by_document.size else ()
+        )
+        return GroupTally(
+            shard.group,
+            text.counts,
+            np.bincount(blocks, minlength=BLOCKS),
+            _by_block(blocks, text.document_units),
+            [tallies[i] for i in sorted(tallies)],
+            list(zip(*listed, strict=True)),
+        )
 
 
 def _by_block(blocks: Array, values: Array) -> Array:

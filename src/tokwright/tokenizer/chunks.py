@@ -9,10 +9,11 @@ from typing import Self
 import numpy as np
 
 from tokwright.jit import kernel
-from tokwright.ragged import Array, Ragged
+from tokwright.ragged import Array, Ragged, as_array
 
 # Engines are given this as an extra added token, which isolates the texts on either side of it.
-SEPARATOR = "\x1f"
+# Text that holds it needs a second copy of the engine, so it is a pair that real text lacks.
+SEPARATOR = "\x1f\x02"
 # From 16 KiB on, `tokenizers` 1.x hands each chunk to its thread pool, at three times the cost.
 _CALL_BYTES = 12 << 10
 
@@ -37,10 +38,12 @@ class Chunks:
     @cached_property
     def _joined(self) -> list[str] | None:
         values, offsets = self.texts.values, self.texts.offsets
-        if (values == ord(SEPARATOR)).any():
+        separator = as_array(SEPARATOR.encode())
+        if SEPARATOR.encode() in values.tobytes():
             return None
-        data = np.insert(values, offsets[:-1], ord(SEPARATOR)).tobytes()
-        starts = offsets[:-1] + np.arange(len(self))
+        places = np.repeat(offsets[:-1], len(separator))
+        data = np.insert(values, places, np.tile(separator, len(self))).tobytes()
+        starts = offsets[:-1] + len(separator) * np.arange(len(self))
         edges = starts[np.diff(starts // _CALL_BYTES, prepend=-1) > 0].tolist()
         return [data[start:stop].decode() for start, stop in pairwise([*edges, len(data)])]
 

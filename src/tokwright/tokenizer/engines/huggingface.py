@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 import tokenizers
 
+from tokwright.errors import TokwrightError
 from tokwright.ragged import Array, Ragged
 from tokwright.tokenizer.alphabet import unspell
 from tokwright.tokenizer.chunks import SEPARATOR, Chunks, split_ids
@@ -16,13 +17,16 @@ from tokwright.tokenizer.pipeline import Json, Pipeline, steps
 from tokwright.tokenizer.vocabulary import BYTE_TOKENS, Vocabulary, check_ids
 
 LINE_1 = hasattr(tokenizers, "CompiledTokenizer")
+# The library walks a Unigram piece recursively, and a very long one overflows its stack.
+MAX_PIECE_CHARS = 1000
 
 
 class _Runner:
     """One built tokenizer. All that differs between the two lines is in this class."""
 
     def __init__(self, document: Json, specials: str, separated: bool) -> None:
-        built: Any = tokenizers.Tokenizer.from_str(msgspec.json.encode(document).decode())
+        compact = msgspec.json.format(msgspec.json.encode(document), indent=-1)
+        built: Any = tokenizers.Tokenizer.from_str(compact.decode())
         if separated:
             built.add_tokens([tokenizers.AddedToken(SEPARATOR, normalized=False)])
         self._options = {"add_special_tokens": False}
@@ -59,6 +63,10 @@ class HuggingFaceEngine(Engine):
         self._runners: dict[tuple[str, bool], _Runner] = {}
         self._lock = threading.Lock()
         check_ids(self.spellings.values())
+        if self.model["type"] == "Unigram" and max(map(len, self.spellings)) > MAX_PIECE_CHARS:
+            raise TokwrightError(
+                f"a piece is longer than the limit of {MAX_PIECE_CHARS:,} characters"
+            )
         self._runner("text", separated=True)  # a broken file fails here, not in mid-run
 
     def __reduce__(self) -> tuple[Any, ...]:
