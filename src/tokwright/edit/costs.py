@@ -1,6 +1,7 @@
 """A group's cost, as `equalize` and fair `train` judge it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from tokwright.corpus.corpus import Corpus, Shard
@@ -18,7 +19,8 @@ class Rereadable(Corpus):
             return super().shards(*args)
         if self._kept is None:
             self._kept = list(super().shards(*args))
-        return iter(self._kept)
+        # Whoever takes a shard empties its list of blocks when done.
+        return (replace(shard, blocks=list(shard.blocks)) for shard in self._kept)
 
 
 def judged(corpus: Corpus) -> list[str]:

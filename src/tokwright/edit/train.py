@@ -168,6 +168,6 @@ def _rows(
             "split": split,
             "group": name,
             "tokens": tokens + group.added,
-            "bytes_per_token": ratio(sizes[group.rows] @ group.counts, tokens),
+            "bytes_per_token": ratio(int(sizes[group.rows] @ group.counts), tokens),
             "cost": ratio(tokens + group.added, units.get(name)),
         }
