@@ -1,7 +1,8 @@
 """The playground in real Chromium: a keystroke against a minimal Gradio app, and a 1 MB paste.
 
 A keystroke is timed inside the page, from the key event to the end of the frame in which the last
-of four tokenizers has changed. Both apps get the same tokenizers, text, keys and clock.
+of four tokenizers has changed. Every app gets the same tokenizers, text, keys and clock. Gradio
+runs twice: with its defaults, and tuned, without its queue and its progress display.
 """
 
 import os
@@ -16,7 +17,7 @@ from harness import FLORES, RUNS, TOKWRIGHT, Command, python_with, tokenizer
 from playwright.sync_api import Browser, Page, sync_playwright
 
 NAMES = ("gpt2", "qwen3", "xlmr", "mbert")
-KEYS = 20 * RUNS
+KEYS = 15 * RUNS
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 QUIET += ["--disable-quic", "--no-first-run", "--disable-gpu"]
 
@@ -25,7 +26,8 @@ import sys
 import gradio as gr
 from tokenizers import Tokenizer
 
-tokenizers = [Tokenizer.from_file(path) for path in sys.argv[1:]]
+tokenizers = [Tokenizer.from_file(path) for path in sys.argv[2:]]
+tuning = dict(queue=False, show_progress="hidden") if sys.argv[1] == "tuned" else {}
 
 def pieces(text):
     spans = [t.encode(text, add_special_tokens=False).offsets for t in tokenizers]
@@ -38,7 +40,7 @@ with gr.Blocks(analytics_enabled=False) as app:
             gr.HighlightedText(show_inline_category=False, elem_classes="pieces")
             for _ in tokenizers
         ]
-    box.input(pieces, box, outputs, queue=False, show_progress="hidden", trigger_mode="always_last")
+    box.input(pieces, box, outputs, trigger_mode="always_last", **tuning)
 app.launch(server_name="127.0.0.1", share=False)
 """
 
@@ -143,7 +145,7 @@ def paste(page: Page, text: str) -> None:
 
 def main() -> None:
     paths = [tokenizer(name) for name in NAMES]
-    gradio = [python_with("gradio", "tokenizers<0.24"), "-c", GRADIO_APP, *paths]
+    gradio = [python_with("gradio", "tokenizers<0.24"), "-c", GRADIO_APP]
     ours = [*TOKWRIGHT, "serve", *(f"{p.stem}={p}" for p in paths), "--port", "0", "--no-open"]
     scripts = ("eng_Latn", "hin_Deva", "arb_Arab", "zho_Hans")
     texts = {"English": text_of(2048, "eng_Latn"), "four scripts": text_of(2048, *scripts)}
@@ -154,8 +156,9 @@ def main() -> None:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=[*QUIET, offline]
         )
-        with page_of(browser, gradio) as page:
-            times["Gradio"] = {name: keystrokes(page, text) for name, text in texts.items()}
+        for app, mode in (("Gradio", "default"), ("Gradio, tuned", "tuned")):
+            with page_of(browser, [*gradio, mode, *paths]) as page:
+                times[app] = {name: keystrokes(page, text) for name, text in texts.items()}
         with page_of(browser, ours) as page:
             page.wait_for_selector(".cell")
             times["tokwright"] = {name: keystrokes(page, text) for name, text in texts.items()}
@@ -165,7 +168,7 @@ def main() -> None:
         for app, by_text in times.items():
             median, high = (statistics.quantiles(by_text[name], n=10)[i] for i in (4, 8))
             share = median / statistics.median(times["Gradio"][name])
-            print(f"  {app:10} {median:6.1f} ms median {high:6.1f} ms at 90% {share:6.2f}x")
+            print(f"  {app:14} {median:6.1f} ms median {high:6.1f} ms at 90% {share:6.2f}x")
 
 
 if __name__ == "__main__":

@@ -179,8 +179,8 @@ def test_vocab_and_merges_upload_together_and_leave_no_file(client, tmp_path, mo
 
 
 def test_bad_files_are_named_and_spoil_nothing_else(client):
-    # Freeing the trie of so long a piece overflows the stack of tokenizers 0.23.
-    model = {"type": "Unigram", "unk_id": 9, "vocab": [["a" * 2_000_000, -1.0]]}
+    # So long a piece is a segmentation fault in tokenizers.
+    model = {"type": "Unigram", "unk_id": 0, "vocab": [["?", -1.0], ["a" * 300_000, -1.0]]}
     files = {
         "a.pkl": pickle.dumps(print),
         "b.json": json.dumps(Pipeline([], [], []).document(model)).encode(),

@@ -115,6 +115,15 @@ def test_typing_shows_pieces_ids_counts_and_losses(page):
     assert ids(page, "gpt2") == hf_encoder(path_of("gpt2"))("Oh, Hello world 🙂")
 
 
+def test_edits_that_join_and_part_lines_leave_no_stale_piece(page):
+    visit(page, "one\ntwo\none\ntwo")
+    for text in ["one\ntwo two\none\ntwo", "one\none\ntwo", "one one\ntwo\n\n", "\ntwo", "two"]:
+        page.fill("#text", text)
+        settle(page)
+        assert page.locator(".pieces").all_text_contents() == [text, text]
+        assert panel(page, "gpt2", ".cell").count() == len(hf_encoder(path_of("gpt2"))(text))
+
+
 def test_pasted_markup_stays_text(page):
     text = "<script>window.ran = 1</script><img src=x onerror='window.ran = 1'>&amp;"
     visit(page, "", tok=("gpt2", "<b id=bold>"))
@@ -143,7 +152,7 @@ def test_a_split_character_is_shown_once_with_its_count_and_bytes(page, text, he
 def test_hindi_and_arabic_are_shaped_as_in_one_piece(page, text):
     visit(page, text, whitespace=1)
     assert panel(page, "gpt2", ".cell").count() > 5
-    drawn, plain = panel(page, "gpt2", ".pieces").evaluate(WIDTHS)
+    drawn, plain = panel(page, "gpt2", ".paragraph").evaluate(WIDTHS)
     assert drawn == pytest.approx(plain, abs=1)
 
 

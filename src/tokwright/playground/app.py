@@ -102,6 +102,7 @@ async def _pieces(shelf: Shelf, request: Request) -> Response:
         try:
             for task in asyncio.as_completed(tasks):
                 yield await task
+                await asyncio.sleep(0)  # to notice a hang-up, which asyncio would otherwise log
         finally:  # the page hangs up on a question that newer ones have overtaken
             for task in tasks:
                 task.cancel()

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import regex
@@ -106,8 +105,10 @@ class Panel:
         explanations = self._explainer.explain(text, reading.ids, first, stop, specials)
         start, end = int(reading.starts[first]), int(reading.ends[stop - 1])
         normalized = self._explainer.normalized(text, start, end, specials)
+        pipeline = self.tokenizer.engine.pipeline
         return {
-            "normalizers": [step["type"] for step in self.tokenizer.engine.pipeline.normalizers],
+            "normalizers": [step["type"] for step in pipeline.normalizers],
+            "splits": bool(pipeline.splitters),
             "normalized": [shorten(visible(part), 200) for part in normalized],
             "pretokens": [self._described(each, reading.ids) for each in explanations],
         }
@@ -156,7 +157,7 @@ class Panel:
         data = b"".join(self.tokenizer.vocabulary.tokens[token_id : token_id + 1])
         return {"id": token_id, "label": _label(data), "hex": data[:200].hex()}
 
-    def _described(self, explanation: Explanation, ids: Array) -> dict[str, Any]:
+    def _described(self, explanation: Explanation, ids: Array) -> Json:
         return {
             "pretoken": None if explanation.pretoken is None else _label(explanation.pretoken),
             "origin": explanation.origin,

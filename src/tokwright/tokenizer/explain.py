@@ -43,7 +43,7 @@ class Explanation:
     first: int
     stop: int
     pretoken: bytes | None
-    """What the model was given. None if the tokenizer does not split before its model."""
+    """What the model was given. None if the text is not split, or the split misses the ids."""
     origin: Origin
     """`lookup` is a pre-token found whole in the vocabulary; `model`, one that is not a BPE."""
     symbols: tuple[bytes, ...] = ()

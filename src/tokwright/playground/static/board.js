@@ -52,7 +52,7 @@ export class Board {
     this.#question = question;
     this.unpin();
     if (!tokenizers.length) return;
-    for (const panel of this.panels) panel.element.ariaBusy = true;
+    for (const panel of this.panels) panel.busy = true;
     const request = new AbortController();
     this.#inFlight.push(request);
     if (this.#inFlight.length > MOST_IN_FLIGHT) this.#inFlight.shift().abort();
@@ -89,7 +89,7 @@ export class Board {
     const most = Math.max(...answered.map((panel) => panel.reply.tokens ?? 0));
     for (const panel of answered) {
       panel.draw(most);
-      panel.element.ariaBusy = panel.question !== this.#question;
+      panel.busy = panel.question !== this.#question;
     }
     this.#countDifferences(-1);
     this.#light(null);

@@ -1,10 +1,6 @@
 // A cell is what the page colours: whole characters that are also whole tokens.
 
-import { make } from "./dom.js";
-
 const COLOURS = 6;
-// Joiners, tags and variation selectors are left alone: they shape their neighbours.
-const UNSEEN = /[\p{Cc}\p{Z}\p{Bidi_Control}\u00ad\u200b\u2060\ufeff]|^[\u200c\u200d]$/gu;
 
 export function cellsOf(reply, text, causes) {
   const { edges, token_edges: tokenEdges, byte_edges: byteEdges } = reply;
@@ -59,55 +55,4 @@ export function markDifferences(rows) {
 function cutOf({ end, bytes }) {
   const inner = bytes.slice(1).map((hex) => hex.length);
   return `${end}/${bytes.length}/${inner.join("+")}`;
-}
-
-export function classOf(cell) {
-  if (cell.label) return "cell wrapping";
-  const lost = cell.cause === "unknown" || cell.cause === "dropped";
-  return (
-    (cell.ids.length ? `cell c${cell.colour}` : "cell") +
-    (cell.ids.length > 1 ? " split" : "") +
-    (cell.different ? " different" : "") +
-    (lost ? " lost" : cell.cause ? " changed" : "")
-  );
-}
-
-export function drawCell(cell) {
-  const element = make("span", classOf(cell), ...contentOf(cell));
-  element.role = "option";
-  if (cell.ids.length > 1) showCount(element, cell.ids.length);
-  return element;
-}
-
-export function contentOf({ text, label }) {
-  if (!text) return [make("span", "mark", label ?? "▁")];
-  const nodes = [];
-  let done = 0;
-  for (const { 0: char, index } of text.matchAll(UNSEEN)) {
-    nodes.push(text.slice(done, index), unseen(char));
-    done = index + 1;
-  }
-  return [...nodes, text.slice(done)].filter(Boolean);
-}
-
-function unseen(char) {
-  const kind = { " ": "space", "\t": "tab", "\n": "newline" }[char];
-  if (kind) return make("span", kind, char);
-  if (/\p{Zs}/u.test(char)) return make("span", "space odd", char);
-  const code = char.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0");
-  return make("span", "mark", char === "\r" ? "CR" : `U+${code}`);
-}
-
-const counts = new Map();
-
-/** The count is a background: any box inside a word would stop Arabic letters from joining. */
-export function showCount(element, count) {
-  if (!counts.has(count)) {
-    const canvas = Object.assign(make("canvas"), { width: 72, height: 30 });
-    const pen = canvas.getContext("2d", { willReadFrequently: true });
-    Object.assign(pen, { font: "bold 27px sans-serif", textAlign: "center", fillStyle: "#767e90" });
-    pen.fillText(count, 36, 26, 72);
-    counts.set(count, `url(${canvas.toDataURL()})`);
-  }
-  element.style.backgroundImage = `${counts.get(count)}, none`;
 }

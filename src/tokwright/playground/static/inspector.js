@@ -1,8 +1,8 @@
 // What the foot of the page says about a piece: a line on hovering, the whole story on a click.
 
 import { ask } from "./api.js";
-import { contentOf } from "./cells.js";
 import { byId, counted, make, number, spacedHex } from "./dom.js";
+import { contentOf } from "./draw.js";
 
 const MOST_TOKENS = 64;
 const CAUSES = {
@@ -59,7 +59,7 @@ export async function inspect(panel, cell) {
   }
 }
 
-function stagesOf({ normalizers, normalized: [before, within, after], pretokens }, cell, model) {
+function stagesOf({ normalizers, splits, normalized: [before, within, after], pretokens }, cell, model) {
   const isChosen = (index) => index >= cell.first && index < cell.first + cell.ids.length;
   const rows = pretokens.flatMap(({ first, tokens }) =>
     tokens.map(({ id, label, hex }, i) => {
@@ -67,7 +67,8 @@ function stagesOf({ normalizers, normalized: [before, within, after], pretokens 
       return make("tr", "", ...columns.map((column) => make("td", "", column)));
     }),
   );
-  const splits = pretokens[0].pretoken !== null;
+  const found = pretokens[0].pretoken !== null;
+  const missing = splits ? "It could not be matched to the ids." : "None: the model is given the text unsplit.";
   return [
     stage(
       "Normalised text",
@@ -77,8 +78,8 @@ function stagesOf({ normalizers, normalized: [before, within, after], pretokens 
     ),
     stage(
       pretokens.length > 1 ? "Pre-tokens" : "Pre-token",
-      make("p", "symbols", ...(splits ? pretokens.map(({ pretoken }) => symbol(pretoken)) : [])),
-      note(splits ? "No token crosses a pre-token's edge." : "None found: the model sees the text unsplit."),
+      make("p", "symbols", ...(found ? pretokens.map(({ pretoken }) => symbol(pretoken)) : [])),
+      note(found ? "No token crosses a pre-token's edge." : missing),
     ),
     stage(model === "BPE" ? "Merges, in order" : "Model", ...pretokens.map((each) => making(each, model))),
     stage("Tokens, ids and bytes", make("table", "tokens", ...rows)),

@@ -2,8 +2,8 @@
 
 import { request } from "./api.js";
 import { Board } from "./board.js";
-import { showCount } from "./cells.js";
 import { byId, make, notify } from "./dom.js";
+import { showCount } from "./draw.js";
 import { Editor } from "./editor.js";
 import { readLink, writeLink } from "./link.js";
 import { Shelf } from "./shelf.js";

@@ -1,7 +1,7 @@
 // One tokenizer's card.
 
-import { classOf, drawCell } from "./cells.js";
 import { byId, make, number, write } from "./dom.js";
+import { drawCells } from "./draw.js";
 
 const LOSSES = {
   unknown: ["unknown", "lost", "Characters that became the unknown token"],
@@ -9,6 +9,7 @@ const LOSSES = {
   normalized: ["normalised", "changed", "Characters that the normalizer rewrote"],
   spacing: ["respaced", "changed", "Whitespace that was added, removed or replaced"],
 };
+const STALE_MS = 300;
 const litIds = new Highlight();
 CSS.highlights.set("lit", litIds);
 let panelsMade = 0;
@@ -19,7 +20,9 @@ export class Panel {
   question = null;
   reply = null;
   active = 0;
-  #drawn = [];
+  #paragraphs = [];
+  #elements = [];
+  #staleTimer = null;
   #lit = [];
   #litRange = new Range();
   #idStarts = [];
@@ -48,7 +51,7 @@ export class Panel {
   }
 
   #listen(on) {
-    const inPieces = (event) => this.#elements().indexOf(event.target.closest(".cell"));
+    const inPieces = (event) => this.#elements.indexOf(event.target.closest(".cell"));
     const inIds = ({ clientX, clientY }) => {
       const caret = document.caretPositionFromPoint?.(clientX, clientY);
       if (caret?.offsetNode !== this.ids.firstChild) return -1;
@@ -92,8 +95,16 @@ export class Panel {
     });
   }
 
-  #elements() {
-    return this.#drawn.map((drawn) => drawn.element);
+  /** Fading repaints the whole panel, so it waits until an answer is really late. */
+  set busy(busy) {
+    this.element.ariaBusy = busy;
+    if (busy) {
+      this.#staleTimer ??= setTimeout(() => this.element.classList.add("stale"), STALE_MS);
+    } else {
+      clearTimeout(this.#staleTimer);
+      this.#staleTimer = null;
+      this.element.classList.toggle("stale", false);
+    }
   }
 
   /** `most` is the highest token count of any panel. */
@@ -112,28 +123,8 @@ export class Panel {
     if (tokens && !flags.length) flags.push(make("span", "flag", "nothing lost"));
     this.#part("losses").replaceChildren(...flags);
     this.light(null);
-    this.#drawCells();
+    this.#elements = drawCells(this.pieces, this.#paragraphs, this.cells);
     this.#drawIds();
-  }
-
-  /** Replace only the cells between the unchanged start and the unchanged end. */
-  #drawCells() {
-    const [cells, old] = [this.cells, this.#drawn];
-    const keys = cells.map((cell) => `${cell.ids.length} ${cell.label} ${cell.text}`);
-    const shorter = Math.min(cells.length, old.length);
-    let [head, tail] = [0, 0];
-    while (head < shorter && keys[head] === old[head].key) head++;
-    while (head + tail < shorter && keys.at(-1 - tail) === old.at(-1 - tail).key) tail++;
-    const fresh = cells.slice(head, cells.length - tail).map((cell, i) => {
-      return { key: keys[head + i], look: classOf(cell), element: drawCell(cell) };
-    });
-    const next = tail ? old.at(-tail).element : null;
-    for (const { element } of old.splice(head, old.length - head - tail, ...fresh)) element.remove();
-    for (const { element } of fresh) this.pieces.insertBefore(element, next);
-    old.forEach((drawn, i) => {
-      const look = classOf(cells[i]);
-      if (drawn.look !== look) drawn.element.className = drawn.look = look;
-    });
   }
 
   #drawIds() {
@@ -149,7 +140,7 @@ export class Panel {
   activate(index) {
     this.active = Math.max(0, Math.min(index, this.cells.length - 1));
     byId(this.#activeId)?.removeAttribute("id");
-    this.#drawn[this.active]?.element.setAttribute("id", this.#activeId);
+    this.#elements[this.active]?.setAttribute("id", this.#activeId);
     this.pieces.setAttribute("aria-activedescendant", this.#activeId);
   }
 
@@ -165,7 +156,7 @@ export class Panel {
     litIds.delete(this.#litRange);
     const touches = (cell) => cell === span || (!cell.label && cell.start < span.end && span.start < cell.end);
     const [first, last] = span ? [this.cells.findIndex(touches), this.cells.findLastIndex(touches)] : [-1, -1];
-    this.#lit = first < 0 ? [] : this.#drawn.slice(first, last + 1).map((drawn) => drawn.element);
+    this.#lit = first < 0 ? [] : this.#elements.slice(first, last + 1);
     for (const element of this.#lit) element.classList.add("lit");
     if (this.#idStarts[last + 1] > this.#idStarts[first]) {
       this.#litRange.setStart(this.ids.firstChild, this.#idStarts[first]);
@@ -177,7 +168,7 @@ export class Panel {
 
   /** Bring a cell and its ids into view, scrolling only their own boxes unless `inPage`. */
   reveal(index, inPage = false) {
-    const element = this.#drawn[index]?.element;
+    const element = this.#elements[index];
     if (!element) return;
     scrollTo(this.pieces, element);
     if (inPage) element.scrollIntoView({ block: "nearest" });

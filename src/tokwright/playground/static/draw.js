@@ -1,0 +1,96 @@
+// Cells as elements. Each paragraph is its own box, so that a keystroke repaints only one.
+
+import { make } from "./dom.js";
+
+// Joiners, tags and variation selectors are left alone: they shape their neighbours.
+const UNSEEN = /[\p{Cc}\p{Z}\p{Bidi_Control}\u00ad\u200b\u2060\ufeff]|^[\u200c\u200d]$/gu;
+
+/** Bring `box` up to date, given the paragraphs that it holds. Returns each cell's element. */
+export function drawCells(box, paragraphs, cells) {
+  const wanted = [[]];
+  for (const cell of cells) {
+    wanted.at(-1).push(cell);
+    if (cell.text.endsWith("\n")) wanted.push([]);
+  }
+  const keyOf = (cell) => `${cell.ids.length} ${cell.label} ${cell.text}`;
+  const filled = wanted.filter((group) => group.length);
+  patch(box, paragraphs, filled, (group) => group.map(keyOf).join(), () => {
+    return Object.assign(make("div", "paragraph"), { role: "none" });
+  });
+  return paragraphs.flatMap(({ element, parts }, i) => {
+    patch(element, parts, filled[i], keyOf, drawCell);
+    return parts.map(({ element }, k) => {
+      const look = classOf(filled[i][k]);
+      if (element.className !== look) element.className = look;
+      return element;
+    });
+  });
+}
+
+/** Replace only the children between the unchanged start and the unchanged end. */
+function patch(parent, drawn, items, keyOf, draw) {
+  const keys = items.map(keyOf);
+  const shorter = Math.min(keys.length, drawn.length);
+  let [head, tail] = [0, 0];
+  while (head < shorter && keys[head] === drawn[head].key) head++;
+  while (head + tail < shorter && keys.at(-1 - tail) === drawn.at(-1 - tail).key) tail++;
+  // A paragraph that has changed is kept, to be patched in its turn.
+  for (; head + tail < shorter && drawn[head].parts.length; head++) drawn[head].key = keys[head];
+  const fresh = items.slice(head, items.length - tail).map((item, i) => {
+    return { key: keys[head + i], element: draw(item), parts: [] };
+  });
+  const next = tail ? drawn.at(-tail).element : null;
+  for (const { element } of drawn.splice(head, drawn.length - head - tail, ...fresh)) element.remove();
+  for (const { element } of fresh) parent.insertBefore(element, next);
+}
+
+function classOf(cell) {
+  if (cell.label) return "cell wrapping";
+  const lost = cell.cause === "unknown" || cell.cause === "dropped";
+  return (
+    (cell.ids.length ? `cell c${cell.colour}` : "cell") +
+    (cell.ids.length > 1 ? " split" : "") +
+    (cell.different ? " different" : "") +
+    (lost ? " lost" : cell.cause ? " changed" : "")
+  );
+}
+
+function drawCell(cell) {
+  const element = make("span", classOf(cell), ...contentOf(cell));
+  element.role = "option";
+  if (cell.ids.length > 1) showCount(element, cell.ids.length);
+  return element;
+}
+
+export function contentOf({ text, label }) {
+  if (!text) return [make("span", "mark", label ?? "▁")];
+  const nodes = [];
+  let done = 0;
+  for (const { 0: char, index } of text.matchAll(UNSEEN)) {
+    nodes.push(text.slice(done, index), unseen(char));
+    done = index + 1;
+  }
+  return [...nodes, text.slice(done)].filter(Boolean);
+}
+
+function unseen(char) {
+  const kind = { " ": "space", "\t": "tab", "\n": "newline" }[char];
+  if (kind) return make("span", kind, char);
+  if (/\p{Zs}/u.test(char)) return make("span", "space odd", char);
+  const code = char.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0");
+  return make("span", "mark", char === "\r" ? "CR" : `U+${code}`);
+}
+
+const counts = new Map();
+
+/** The count is a background: any box inside a word would stop Arabic letters from joining. */
+export function showCount(element, count) {
+  if (!counts.has(count)) {
+    const canvas = Object.assign(make("canvas"), { width: 72, height: 30 });
+    const pen = canvas.getContext("2d", { willReadFrequently: true });
+    Object.assign(pen, { font: "bold 27px sans-serif", textAlign: "center", fillStyle: "#7f879b" });
+    pen.fillText(count, 36, 26, 72);
+    counts.set(count, `url(${canvas.toDataURL()})`);
+  }
+  element.style.backgroundImage = `${counts.get(count)}, none`;
+}
