@@ -193,6 +193,11 @@ def test_a_special_tokens_flags_and_id_are_checked():
     )
 
 
+def test_a_special_token_is_not_blamed_for_its_neighbours_id():
+    (row,) = diff("bert", "mbert", text="a[PAD]", specials="parse").differences
+    assert pick(row, "text stage") == ["a", "vocabulary"]
+
+
 def test_a_wrong_split_pattern_is_the_pre_tokenizer():
     wrong = tokwright.load(path_of("cl100k"), pattern="gpt2")
     (row,) = tokwright.diff(real("cl100k"), wrong, text="2024").rows

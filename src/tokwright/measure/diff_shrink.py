@@ -36,7 +36,7 @@ def shrink(text: str, place: int, shows: Callable[[str], bool]) -> str:
 
 
 def _radii(most: int) -> Iterator[int]:
-    radius = 8
+    radius = 1
     while radius < most:
         yield radius
-        radius *= 4
+        radius *= 2

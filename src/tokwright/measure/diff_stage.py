@@ -71,10 +71,13 @@ class Stages:
         """The first stage that accounts for the difference. Shrink the text first."""
         outcome = pair.on_text(text)
         sides, index = [outcome.a.values.tolist(), outcome.b.values.tolist()], outcome.first[0]
+        renumbered = outcome.kinds[0] & RENUMBERED
+        # An added token can change how its neighbours are cut, but not how they are numbered.
+        near = slice(index, index + 1) if renumbered else slice(max(index - 1, 0), index + 2)
         for tokenizer, ids in zip(pair.sides, sides, strict=True):
-            if any(_is_added(tokenizer, i, text) for i in ids[max(index - 1, 0) : index + 2]):
+            if any(_is_added(tokenizer, i, text) for i in ids[near]):
                 return "special tokens"
-        if outcome.kinds[0] & RENUMBERED:
+        if renumbered:
             return "vocabulary"
         a, b = (tracer.trace(text, ids) for tracer, ids in zip(self._tracers, sides, strict=True))
         # One format adds or folds spaces in its normalizer, another in its pre-tokenizer.
