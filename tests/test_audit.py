@@ -178,6 +178,20 @@ def test_bytes_that_no_text_holds_may_be_missing():
     assert findings(tiny(without=b"\xc0\xc1\xf5\xff")) == {}
 
 
+def test_placeholders_are_no_fault():
+    found = findings(tiny(extra=[f"<unused{i}>" for i in range(9)]))
+    assert [(check, row["severity"], row["count"]) for check, row in found.items()] == [
+        ("unreachable_reserved", "note", 9)
+    ]
+
+
+def test_an_added_token_that_the_decoder_takes_for_a_byte():
+    document = tiny(added_tokens=[added_token(0xFA, "ú", special=False)])
+    tokenizer = wrap(document)
+    assert tokenizer.decode(hf_encoder(document)("ú")) == "\ufffd"
+    assert findings(document)["garbled_added"]["ids"] == [0xFA]
+
+
 def test_stored_padding_and_truncation():
     found = by_check(audited("minilm"))
     engine = tokenizers.Tokenizer.from_file(str(path_of("minilm")))

@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 from tokwright.api.result import Result
 from tokwright.corpus.corpus import Corpus, CorpusOptions
+from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.measure import audit as measure
 from tokwright.present import audit as present
@@ -26,4 +27,5 @@ def audit(
     `tokenizers` and `corpus` are as for `compare`. Round trips are tried on the corpus.
     """
     text, workers = Corpus(corpus, **options), Workers(jobs, executor, progress)
+    warm_up()
     return Result.of(measure.audit(load_all(tokenizers, pattern), text, workers), present.view)

@@ -25,6 +25,7 @@ _CHECKS: tuple[Callable[[Tokenizer], Iterator[Finding]], ...] = (
     audit_file.duplicates,
     audit_file.id_gaps,
     audit_reach.unreachable_tokens,
+    audit_text.garbled_added_tokens,
     audit_text.words_cut_at_marks,
     audit_text.tiktoken_overflow,
 )
@@ -100,7 +101,9 @@ def _run_checks(tokenizer: Tokenizer) -> list[Finding]:
 
 def _row(tokenizer: Tokenizer, finding: Finding) -> Row:
     decoded = None
-    if finding.text is not None and finding.check.startswith(("round_trip", "missing")):
+    if finding.text is not None and finding.check.startswith(
+        ("round_trip", "missing_bytes", "garbled")
+    ):
         decoded = audit_text.round_trip(tokenizer, finding.text * finding.repeat)["decoded"]
     return (
         {"tokenizer": tokenizer.name}

@@ -13,6 +13,9 @@ from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
 from tokwright.tokenizer.engines.tiktoken import UTF8_BYTES
 from tokwright.tokenizer.pipeline import Json, steps
 
+# These bytes begin only code points of planes 4 to 11, where Unicode has no characters.
+_EMPTY_PLANES = {0xF1, 0xF2}
+
 
 def missing_bytes(tokenizer: Tokenizer) -> Iterator[Finding]:
     """Only for a tokenizer that relies on bytes. Those that UTF-8 never uses do no harm."""
@@ -27,7 +30,7 @@ def missing_bytes(tokenizer: Tokenizer) -> Iterator[Finding]:
     listed = " ".join(f"{byte:02X}" for byte in harmful[:8]) + " …" * (len(harmful) > 8)
     fate = "vanishes with no sign" if vocabulary.unknown is None else "becomes the unknown token"
     yield Finding(
-        "serious",
+        "warning" if set(harmful) <= _EMPTY_PLANES else "serious",
         "missing_bytes",
         f"No token for {len(missing)} of the 256 bytes. Text can hold {len(harmful)} of them "
         f"({listed}), and such a byte {fate}.",

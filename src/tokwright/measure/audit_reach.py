@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+import regex
 
 from tokwright.measure.audit_finding import Finding, Severity, counted
 from tokwright.measure.census import is_partial, ordinary_ids
@@ -26,8 +27,10 @@ from tokwright.unicode import decode
 BROKEN_SHARE = 0.001
 # A symbol and a letter so rare that they merge with nothing.
 _LONERS = ("\U0010fffd", "\ua66e")
+_PLACEHOLDER = regex.compile(rb" ?(<[\w|/-]{3,}>|\[\w{3,}\]|</?\w+>)")
 _CAUSES = {
     "model": "the model splits the text into other tokens",
+    "reserved": "they are placeholders, kept for later use",
     "added": "an added token takes the text first",
     "normalizer": "the normalizer changes the text first",
     "pre-tokenizer": "the pre-tokenizer cuts the text apart",
@@ -104,8 +107,11 @@ def _causes(tokenizer: Tokenizer, ids: Array) -> dict[str, list[int]]:
     # A WordPiece that continues a word must stay in one pre-token with the word's start.
     start = b"a" * (tokenizer.engine.model["type"] == "WordPiece")
     in_place = Ragged.of_bytes([x if x.startswith(b" ") else start + x for x in tokens])
-    split = tokenizer.pretokenizer.split(Chunks(in_place), "text")
-    added = Ragged(split.added, split.offsets).sums() > 0
+    is_cut = tokenizer.pretokenizer.count(Chunks(in_place), "text") > 1
+    encoded, vocabulary = tokenizer.encode_chunks(Chunks(in_place)), tokenizer.vocabulary
+    is_added = np.isin(encoded.values, list(vocabulary.added.keys() - vocabulary.special))
+    added = Ragged(is_added, encoded.offsets).sums() > 0
+    reserved = [bool(_PLACEHOLDER.fullmatch(token)) for token in tokens]
     normalizer = Pretokenizer(Pipeline(pipeline.normalizers, [], []))
     normalized = normalizer.split(_between(tokenizer, ids, "|", "|"), "text")
     results = Ragged(normalized.texts.values, normalized.texts.offsets[normalized.offsets])
@@ -114,7 +120,7 @@ def _causes(tokenizer: Tokenizer, ids: Array) -> dict[str, list[int]]:
         token.replace(b" ", space) not in result
         for token, result in zip(tokens, results.to_bytes(), strict=True)
     ]
-    stage = np.select([added, changed, np.diff(split.offsets) > 1], [1, 2, 3], 0)
+    stage = np.select([reserved, added, changed, is_cut], [1, 2, 3, 4], 0)
     return {cause: ids[stage == i].tolist() for i, cause in enumerate(_CAUSES)}
 
 

@@ -33,7 +33,7 @@ UNUSUAL = {
     "decomposed accents": ("cafe\u0301 Vie\u0323\u0302t", 1),
     "compatibility forms": ("ﬁ ½ Ａ", 1),
     "emoji": ("🙂👩🏽\u200d🔬", 1),
-    "rare characters": ("𓂀\ue000\U00040000", 1),
+    "rare characters": ("𓂀\ue000\U000e0067", 1),
     "word markers": (f"a{MARKER}b Ġc", 1),
     "10,000 repeats": ("a", 10_000),
     "a million spaces": (" ", 1_000_000),
@@ -153,6 +153,17 @@ def _harmless(text: str) -> str:
     if MARKER in text:
         return f"The word marker {MARKER} in a text comes back as a space"
     return "Text comes back in another, equivalent Unicode form"
+
+
+def garbled_added_tokens(tokenizer: Tokenizer) -> Iterator[Finding]:
+    """A byte-level decoder reads an added token such as é as the byte that é spells."""
+    if not tokenizer.engine.pipeline.has("ByteLevel"):
+        return
+    added = tokenizer.vocabulary.added
+    ids = [i for i, text in added.items() if not text.isascii() and tokenizer.decode([i]) != text]
+    if ids:
+        message = f"The decoder garbles {counted(len(ids), 'added token')}, such as id {ids[0]}."
+        yield Finding("serious", "garbled_added", message, added[ids[0]], count=len(ids), ids=ids)
 
 
 def words_cut_at_marks(tokenizer: Tokenizer) -> Iterator[Finding]:

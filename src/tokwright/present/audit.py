@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import regex
+
 from tokwright.present.view import (
     Cell,
     Style,
@@ -19,7 +21,7 @@ from tokwright.present.view import (
 Row = dict[str, Any]
 
 _STYLES: dict[str, Style] = {"serious": "bad", "warning": "", "note": "dim"}
-_CENSUS: dict[str, Callable[[Row], str]] = {
+CENSUS: dict[str, Callable[[Row], str]] = {
     "model": lambda c: c["model"],
     "size": lambda c: number(c["size"]),
     "without added tokens": lambda c: number(c["model_size"]),
@@ -29,7 +31,7 @@ _CENSUS: dict[str, Callable[[Row], str]] = {
     "mean length in bytes": lambda c: number(c["mean_bytes"]),
     "longest, in bytes": lambda c: number(c["max_bytes"]),
 }
-LENGTH_BINS = {"1": 1, "2–3": 3, "4–7": 7, "8–15": 15, "16 or more": float("inf")}
+_LENGTH_BINS = {"1": 1, "2–3": 3, "4–7": 7, "8–15": 15, "16 or more": float("inf")}
 
 
 def view(data: dict[str, Any]) -> View:
@@ -44,17 +46,17 @@ def view(data: dict[str, Any]) -> View:
 
 def census(data: dict[str, Any]) -> Table:
     entries = data["census"]
-    rows = [[label, *map(cell, entries)] for label, cell in _CENSUS.items()]
-    shares = [length_shares(entry["token_lengths"]) for entry in entries]
-    rows += [[f"length {size}", *(percent(of[size]) for of in shares)] for size in LENGTH_BINS]
+    rows = [[label, *map(cell, entries)] for label, cell in CENSUS.items()]
+    shares = [_length_shares(entry["token_lengths"]) for entry in entries]
+    rows += [[f"length {size}", *(percent(of[size]) for of in shares)] for size in _LENGTH_BINS]
     return Table("Vocabulary", ["", *_names(data)], rows)
 
 
-def length_shares(token_lengths: dict[str, int]) -> dict[str, float]:
-    """The share of tokens in each of LENGTH_BINS."""
-    shares, total = dict.fromkeys(LENGTH_BINS, 0.0), sum(token_lengths.values())
+def _length_shares(token_lengths: dict[str, int]) -> dict[str, float]:
+    """The share of tokens in each of _LENGTH_BINS."""
+    shares, total = dict.fromkeys(_LENGTH_BINS, 0.0), sum(token_lengths.values())
     for size, count in token_lengths.items():
-        shares[next(name for name, most in LENGTH_BINS.items() if int(size) <= most)] += (
+        shares[next(name for name, most in _LENGTH_BINS.items() if int(size) <= most)] += (
             count / total
         )
     return shares
@@ -104,10 +106,16 @@ def example(row: Row) -> str:
     """A finding's input, and what it decodes to where that is the fault."""
     if row["text"] is None:
         return "–"
-    shown = shorten(visible(row["text"]), 40) + (f" × {row['repeat']:,}" * (row["repeat"] > 1))
+    shown = spelled_out(row["text"]) + (f" × {row['repeat']:,}" * (row["repeat"] > 1))
     if row["decoded"] is None:
         return shown
-    return f"{shown} → {shorten(visible(row['decoded']), 40) or 'nothing'}"
+    return f"{shown} → {spelled_out(row['decoded']) or 'nothing'}"
+
+
+def spelled_out(text: str) -> str:
+    """Also shows what a font would hide: joiners, loose accents and characters with no glyph."""
+    hidden = r"[\p{Inherited}\p{Co}\p{Cn}]"
+    return shorten(regex.sub(hidden, lambda match: ascii(match[0])[1:-1], visible(text)), 48)
 
 
 def verdict(data: dict[str, Any]) -> list[Cell]:

@@ -1,0 +1,1 @@
+"""The report: sections of blocks, written as one HTML page or as Markdown."""
