@@ -161,6 +161,8 @@ def test_unknown_vocab_and_merges_need_a_config_or_a_pattern(tmp_path):
 def test_the_pattern_goes_to_the_file_that_needs_it(tmp_path):
     with pytest.raises(TokwrightError, match=r"mine\.tiktoken.*--pattern"):
         tokwright.load(rank_file(tmp_path))
+    with pytest.raises(TokwrightError, match="matches empty text"):
+        tokwright.load(rank_file(tmp_path), pattern=r"\w*")
     known, mine = load_all([path_of("llama3"), rank_file(tmp_path)], pattern="qwen")
     assert (known.encode("123"), mine.encode("12")) == (oracle.engine("llama3")("123"), [49, 50])
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, Unpack
 from tokwright.api.result import Result
 from tokwright.api.show import list_texts
 from tokwright.corpus.corpus import Corpus, CorpusOptions
+from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.measure import diff as measure
 from tokwright.present import diff as present
@@ -37,6 +38,8 @@ def diff(
     """
     texts = [] if text is None else list_texts(text)
     documents, workers = Corpus(corpus, **options), Workers(jobs, executor, progress)
+    if corpus is not None or not texts:
+        warm_up()
     first, second = load_all([a, b], pattern, distinct=False)
     data = measure.diff(
         first,

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
 
 from tokwright.corpus.corpus import Corpus, Shard
-from tokwright.corpus.lexicon import Batch, Lexicon
+from tokwright.corpus.lexicon import Batch, Lexicon, lexicons
 from tokwright.corpus.workers import Workers
 from tokwright.jit import kernel
 from tokwright.measure.diff_pair import NO_DIFFERENCE, Pair
@@ -82,7 +83,13 @@ def tally(pair: Pair, corpus: Corpus, cut: Cut | None, workers: Workers, top: in
 
 
 def _tally_shard(pair: Pair, cut: Cut | None, top: int, shard: Shard) -> DiffTally:
-    lexicon = Lexicon(shard.blocks, cut)
+    whole = DiffTally()
+    for part in starmap(partial(_tally_part, pair, top), lexicons(shard, cut)):
+        whole.add(part, top)
+    return whole
+
+
+def _tally_part(pair: Pair, top: int, shard: Shard, lexicon: Lexicon) -> DiffTally:
     batches = list(lexicon.batches())
     lengths = np.empty((2, len(lexicon)), np.int32)
     differs, balances = np.empty_like(lengths, np.bool_), np.empty_like(lengths)

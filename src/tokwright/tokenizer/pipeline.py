@@ -15,6 +15,11 @@ BYTE_LEVEL = {
     "use_regex": False,
 }
 TRIM = {"type": "Replace", "pattern": {"Regex": r"\A +| +\z"}, "content": ""}
+# `tokenizers` 1.x lets a file leave these out.
+_DEFAULTS: dict[str, Json] = {
+    "Split": {"behavior": "Isolated", "invert": False},
+    "Punctuation": {"behavior": "Isolated"},
+}
 _MEMBERS = {"normalizer": "normalizers", "pre_tokenizer": "pretokenizers", "decoder": "decoders"}
 
 
@@ -22,7 +27,7 @@ def steps(document: Json, stage: str) -> list[Json]:
     """A stage of a tokenizer.json as a flat list, with every Sequence unpacked."""
     step = document.get(stage)
     if step is None or step["type"] != "Sequence":
-        return [step] if step else []
+        return [_DEFAULTS.get(step["type"], {}) | step] if step else []
     return [inner for member in step[_MEMBERS[stage]] for inner in steps({stage: member}, stage)]
 
 

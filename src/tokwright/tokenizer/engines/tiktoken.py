@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Collection
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -41,6 +42,9 @@ class TiktokenEngine(Engine):
             raise TokwrightError(
                 f"byte 0x{missing[0]:02X} has no rank, and tiktoken needs every byte"
             )
+        with suppress(regex.error):  # tiktoken itself reports a pattern that is malformed
+            if regex.fullmatch(pattern, ""):
+                raise TokwrightError("the split pattern matches empty text, which crashes tiktoken")
         self.ranks, self.pattern, self.specials, self.nfc = ranks, pattern, specials, nfc
         self.always = {text: specials[text] for text in always}
         self.model = {"type": "BPE", "ignore_merges": True}

@@ -6,12 +6,6 @@ from tokwright.errors import TokwrightError
 from tokwright.tokenizer.patterns import PATTERNS, to_oniguruma
 from tokwright.tokenizer.pipeline import BYTE_LEVEL, Json, Pipeline, sequence, split_step, steps
 
-_DEFAULTS: dict[str, Json] = {
-    "Split": {"behavior": "Isolated", "invert": False},
-    "Punctuation": {"behavior": "Isolated"},
-    "ByteLevel": BYTE_LEVEL,
-}
-
 
 def downgrade(document: Json) -> Json:
     model = dict(document["model"])
@@ -32,8 +26,8 @@ def downgrade(document: Json) -> Json:
 
 
 def _step(step: Json, stage: str) -> Json:
-    if stage != "normalizer":
-        step = _DEFAULTS.get(step["type"], {}) | step
+    if step["type"] == "ByteLevel" and stage == "decoder":
+        return BYTE_LEVEL | step
     if isinstance(regex := step.get("pattern", {}).get("Regex"), dict):
         respell = str if regex.get("syntax") == "oniguruma" else to_oniguruma
         return step | {"pattern": {"Regex": respell(regex["pattern"])}}
