@@ -179,7 +179,7 @@ def test_vocab_and_merges_upload_together_and_leave_no_file(client, tmp_path, mo
 
 
 def test_bad_files_are_named_and_spoil_nothing_else(client):
-    # So long a piece is a segmentation fault in tokenizers.
+    # So long a piece would be a segmentation fault in tokenizers.
     model = {"type": "Unigram", "unk_id": 0, "vocab": [["?", -1.0], ["a" * 300_000, -1.0]]}
     files = {
         "a.pkl": pickle.dumps(print),

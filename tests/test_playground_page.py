@@ -29,6 +29,15 @@ WIDTHS = """(pieces) => {
   pieces.append(document.createElement("br"), plain);
   return [drawn, plain.getBoundingClientRect().width];
 }"""
+RECORD_REPLIES = """() => {
+  const { parse } = JSON;
+  window.replies = [];
+  JSON.parse = (line) => {
+    const value = parse(line);
+    if (value?.hex) window.replies.push(value);
+    return value;
+  };
+}"""
 DROP = """(files) => {
   const dataTransfer = new DataTransfer();
   for (const [name, bytes] of files) {
@@ -291,13 +300,14 @@ def test_a_slow_reply_that_arrives_after_a_newer_one_is_ignored(page, monkeypatc
 
     visit(page, "")
     monkeypatch.setattr(engine, "encode", slowly)
-    with page.expect_response("**/api/pieces") as slow:
-        page.fill("#text", "slow")
+    page.evaluate(RECORD_REPLIES)
+    page.fill("#text", "slow")
     expect(panel(page, "bert", ".pieces")).to_have_text("slow")
     page.fill("#text", "Hello")
     expect(panel(page, "gpt2", ".ids")).to_have_text("15496")
     release.set()
-    assert slow.value.finished() is None
+    page.wait_for_function("() => window.replies.length === 4")
+    assert page.evaluate("() => window.replies.at(-1).hex") == b"slow".hex()
     page.wait_for_timeout(300)  # longer than the page would wait before drawing it
     assert page.locator(".pieces").all_text_contents() == ["Hello", "Hello"]
 
