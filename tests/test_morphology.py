@@ -119,6 +119,7 @@ def test_random_words_match_the_plain_implementation(words):
     [
         "undo\tun @@do\t010\nwent\tgo @@ed\t100\n",
         "\ufeffundo\tun @@do\r\n\r\nwent\tgo @@ed \r\n",
+        '"undo"\t"un @@do"\r"went"\t"go @@ed"\r',
         "do\tundo\tV\tV\tun\tprefix\ngo\twent\tV\tV\ted\tsuffix\n",
         "do\tundo\tV\tun|do\ngo\twent\tV|PST\tgo|ed\n",
         ',full_word,pt1,rest\n0,"undo",un,do\n1,went,go,ed\n',

@@ -91,7 +91,7 @@ def study(tmp_path, monkeypatch):
     save(tmp_path / "base", bpe("Ġabs", ["a b", "Ġ ab"]), added=["sas"])
     save(tmp_path / "other", bpe("Ġabs", ["Ġ a", "b s"], backwards=True))
     write_dictionary(tmp_path / "d.txt", COUNTS)
-    (tmp_path / "m.txt").write_text("ab\ns\n")
+    (tmp_path / "m.txt").write_bytes(b"\xef\xbb\xbfab \r\n\r\nunused\rs")
     return tmp_path
 
 
@@ -367,7 +367,7 @@ def test_bad_manifests(study, cli, entries, message):
 
 def test_a_dictionary_as_people_save_it(tmp_path):
     path = tmp_path / "d.txt"
-    path.write_bytes("\ufeffĠa 1\r\n\r\n  #\t20 \r\nĠa  2\n12 3".encode())
+    path.write_bytes("\ufeffĠa 1\r\n\r\n  #\t20 \r\nĠa  2\r12 3".encode())
     read = read_dictionary(path)
     assert (read.types.to_bytes(), read.counts.tolist()) == ([b" a", b"#", b"12"], [3, 20, 3])
     assert "repeated" in read.notes[0]

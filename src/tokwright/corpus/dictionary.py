@@ -12,7 +12,7 @@ from tokwright.corpus.interner import Interner
 from tokwright.corpus.pretokens import count_pretokens
 from tokwright.corpus.workers import Workers
 from tokwright.errors import TokwrightError, blame
-from tokwright.files import read_bytes, split_lines
+from tokwright.files import read_bytes
 from tokwright.jit import helper, kernel
 from tokwright.ragged import Array, Ragged, padded
 from tokwright.tokenizer.alphabet import ALPHABET
@@ -60,8 +60,8 @@ def read_dictionary(path: Path) -> Dictionary:
     byte_of = np.full(max(map(ord, ALPHABET)) + 1, -1, np.int16)
     byte_of[code_points(ALPHABET)] = np.arange(256)
     with blame(path):
-        content = read_bytes(path) + b"\n"
-        content.decode()
+        content = read_bytes(path).replace(b"\r\n", b"\n").replace(b"\r", b"\n") + b"\n"
+        content.decode()  # the parser trusts that it is UTF-8
         data = np.frombuffer(content, np.uint8)
         values, offsets, counts, fault, line = _parse(data, content.count(b"\n"), byte_of)
         if fault:
@@ -76,7 +76,7 @@ def read_dictionary(path: Path) -> Dictionary:
 
 def read_morphemes(path: Path) -> set[str]:
     with blame(path):
-        morphemes = {line.strip(" \t\r") for line in split_lines(read_bytes(path).decode())}
+        morphemes = {line.strip().decode() for line in read_bytes(path).splitlines()}
         if not any(morphemes):
             raise TokwrightError("it lists no morphemes")
     return morphemes - {""}
@@ -104,7 +104,7 @@ def count_types(corpus: Corpus, tokenizer: Tokenizer, space: bytes, workers: Wor
 
 @helper
 def _skip_blanks(data: Array, at: int) -> int:
-    while data[at] == 32 or data[at] == 9 or data[at] == 13:
+    while data[at] == 32 or data[at] == 9:
         at += 1
     return at
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tokwright.errors import TokwrightError, blame
-from tokwright.files import plain_name, read_bytes, split_label, split_lines
+from tokwright.files import plain_name, read_bytes, split_label
 
 Entry = tuple[str, Sequence[str]]
 
@@ -34,7 +34,8 @@ class Gold:
     def of(cls, name: str, format: str, entries: Iterable[Entry]) -> "Gold":
         gold = cls(name, format, [], [])
         for entry in entries:
-            (gold.entries if "".join(entry[1]) == entry[0] else gold.mismatched).append(entry)
+            spelled = entry[0] and "".join(entry[1]) == entry[0]
+            (gold.entries if spelled else gold.mismatched).append(entry)
         if not gold.entries:
             why = "no entry's morphemes spell its word" if gold.mismatched else "it has no entries"
             raise TokwrightError(why)
@@ -64,8 +65,8 @@ def read_all_gold(specs: Any) -> list[Gold]:
 
 def read_gold(name: str, path: Path) -> Gold:
     with blame(path):
-        lines = split_lines(read_bytes(path).decode())
-        rows = [(n, line) for n, line in enumerate(lines, 1) if line.strip(" \t\r,;")]
+        lines = map(bytes.decode, read_bytes(path).splitlines())
+        rows = [(n, line) for n, line in enumerate(lines, 1) if line.strip(" \t,;")]
         if not rows:
             raise TokwrightError("it has no entries")
         if _MORPHSCORE[0] in rows[0][1].lower():
@@ -80,7 +81,11 @@ def read_gold(name: str, path: Path) -> Gold:
 
 
 def _fields(line: str) -> list[str]:
-    return [field.strip(" ") for field in line.rstrip(" \t\r").split("\t")]
+    fields = [field.strip(" ") for field in line.rstrip(" \t").split("\t")]
+    # The published files quote nothing, but a spreadsheet may quote everything.
+    if all(len(field) > 1 and field[0] == field[-1] == '"' for field in fields):
+        return [field[1:-1].replace('""', '"') for field in fields]
+    return fields
 
 
 def _entry(number: int, line: str, format: str) -> Entry:

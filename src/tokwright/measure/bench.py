@@ -112,11 +112,14 @@ def _make_batches(fresh: FreshText, size: int) -> list[list[str]]:
 def _read_batches(corpus: Corpus) -> list[list[str]]:
     """Distinct documents from every group, thinned evenly to about CORPUS_BYTES."""
     documents: list[str] = []
-    stride = 1
-    for shard in corpus.shards():
-        documents += shard.strings()[::stride]
-        while len(documents) > 1 and sum(map(len, map(str.encode, documents))) > CORPUS_BYTES:
-            documents, stride = documents[::2], 2 * stride
+    sizes, stride, read = np.empty(0, np.int64), 1, 0
+    for block in (block for shard in corpus.shards() for block in shard.blocks):
+        kept = block.take(np.arange(-read % stride, len(block), stride))
+        read += len(block)
+        documents += kept.strings()
+        sizes = np.append(sizes, kept.stops - kept.starts)
+        while len(documents) > 1 and sizes.sum() > CORPUS_BYTES:
+            documents, sizes, stride = documents[::2], sizes[::2], 2 * stride
     distinct = list(dict.fromkeys(documents))
     return [distinct[i::_BATCHES] for i in range(min(_BATCHES, len(distinct)))]
 

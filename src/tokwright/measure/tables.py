@@ -127,6 +127,8 @@ class _Study:
             **_morpheme_use(own),
         }
         self.notes += [*dictionary.notes, *_losses(member.name, own, dictionary)]
+        if self.morphemes and not own.is_morpheme.any():
+            self.notes.append(f"No token of {member.name} is in the list of morphemes.")
         return dictionary, own
 
     def _dictionary(self, baseline: Tokenizer, space: bytes) -> Dictionary:

@@ -1,6 +1,7 @@
 """The three tables of `tables`, on screen and as files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from tokwright.measure.tables import COLUMNS
@@ -24,6 +25,8 @@ def view(data: dict[str, Any]) -> View:
         for key, columns in COLUMNS.items()
         if data[key] and (listed or key != "b")
     ]
+    # With spaces, a long header wraps between its words.
+    shown = [replace(table, header=[c.replace("_", " ") for c in table.header]) for table in shown]
     records = list(map(_formatted, data["rows"]))
     return View([*shown, *(Text(note, "dim") for note in _notes(data))], records)
 
@@ -43,7 +46,7 @@ def _formatted(row: Row) -> Row:
     }
 
 
-def _table(key: str, rows: list[Row], columns: Any) -> Table:
+def _table(key: str, rows: list[Row], columns: Sequence[str]) -> Table:
     cells = [
         ["" if row[column] is None else str(row[column]) for column in columns]
         for row in map(_formatted, rows)
