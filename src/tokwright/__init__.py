@@ -6,8 +6,19 @@ from typing import TYPE_CHECKING, Any
 from tokwright.errors import TokwrightError as TokwrightError
 
 if TYPE_CHECKING:
+    from tokwright.api.audit import audit as audit
+    from tokwright.api.bench import bench as bench
     from tokwright.api.compare import compare as compare
+    from tokwright.api.convert import convert as convert
+    from tokwright.api.diff import diff as diff
+    from tokwright.api.equalize import equalize as equalize
+    from tokwright.api.morphology import morphology as morphology
+    from tokwright.api.report import report as report
     from tokwright.api.result import Result as Result
+    from tokwright.api.show import show as show
+    from tokwright.api.tables import tables as tables
+    from tokwright.api.train import train as train
+    from tokwright.playground.server import serve as serve
     from tokwright.tokenizer.base import Piece as Piece
     from tokwright.tokenizer.base import Tokenizer as Tokenizer
     from tokwright.tokenizer.loading import load as load

@@ -5,7 +5,6 @@ import io
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
@@ -40,8 +39,6 @@ def build_app() -> App:
         result_action="return_value",
     )
     for order, name in enumerate(COMMANDS):
-        if find_spec(f"tokwright.cli.{name}") is None:
-            continue
         app.command(getattr(import_module(f"tokwright.cli.{name}"), name), sort_key=order)
     return app
 
