@@ -170,15 +170,15 @@ def test_nfc_and_added_tokens_that_are_not_special(tmp_path):
     assert hf_encoder(tmp_path / "back.json")(text) == expected
 
 
-@pytest.mark.parametrize("pattern", [r"\d{1,2}+|.", r"(?:ab){1}+|(?:c)", r"a$|^c|[abc]+", "b"])
+@pytest.mark.parametrize("pattern", [r"\d{1,2}+|.", r"(?:ab){1,2}+|(?:c)", r"a$|^c|[abc]+", "b"])
 def test_patterns_keep_their_meaning_in_tiktoken(tmp_path, pattern):
-    merges = ["a b", "ab ab", "1 2", "12 3", "c a"]
+    merges = ["a b", "ab ab", "abab ab", "1 2", "12 3", "c a"]
     path = write_bpe(tmp_path / "source.json", merges, [split(pattern), BYTE_LEVEL])
     engine = to_ranks(tokwright.load(path))
     judge = tiktoken.Encoding(
         "judge", pat_str=engine.pattern, mergeable_ranks=engine.ranks, special_tokens={}
     )
-    for text in ("123", "abab ca\nca\n", "x\ncab é"):
+    for text in ("123", "ababab ca\nca\n", "x\ncab é"):
         assert judge.encode(text) == hf_encoder(path)(text)
 
 

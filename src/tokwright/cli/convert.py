@@ -19,12 +19,10 @@ def convert(
 ) -> None:
     """The same tokenizer in another format, verified.
 
-    The new file is diffed against its source before it is written, on built-in inputs and on any
-    --corpus. If the format cannot express the source, nothing is written.
+    It is diffed against its source, and on any --corpus, before it is written.
 
     Args:
-        to: hf writes a tokenizer.json. tiktoken writes ranks, and their pattern and special tokens
-            in OUTPUT.config.json.
+        to: hf is a tokenizer.json. tiktoken is ranks, with a .config.json beside them.
         output: The file to write, or a folder to write it in.
     """
     with work.keywords("Verifying") as running:
