@@ -117,7 +117,9 @@ def _long() -> Iterator[str]:
 def _contested_merges(a: Tokenizer, b: Tokenizer) -> list[str]:
     """Where two merges want the same token, and the two files put them in opposite orders."""
     stored = [getattr(x.engine, "document", {}).get("model", {}).get("merges") for x in (a, b)]
-    if None in stored or stored[0] == stored[1] or a.engine.spellings != b.engine.spellings:
+    if None in stored or a.engine.spellings != b.engine.spellings:
+        return []
+    if len({msgspec.json.format(msgspec.json.encode(x), indent=-1) for x in stored}) == 1:
         return []
     first, second = sorted(map(_merge_ranks, stored), key=list)
     in_first, in_second = ([m for m in x if m in y] for x, y in ((first, second), (second, first)))
