@@ -305,15 +305,26 @@ def test_a_failing_engine_is_a_finding():
 
 
 def test_a_rust_panic_is_a_finding():
-    """tiktoken panics on a pattern that matches the empty string."""
+    """tiktoken panics on an empty match."""
     ranks = {bytes([byte]): byte for byte in range(256)}
-    encoding = tiktoken.Encoding("e", pat_str=r"\w*", mergeable_ranks=ranks, special_tokens={})
+    encoding = tiktoken.Encoding(
+        "e", pat_str="[^ ]|(?= )", mergeable_ranks=ranks, special_tokens={}
+    )
     with pytest.raises(BaseException, match="out of range") as caught:
         encoding.encode_ordinary("a  b")
     assert not isinstance(caught.value, Exception)
     result = tokwright.audit(encoding, TEXT)
     assert by_check(result)["engine_error"]["severity"] == "serious"
     assert "engine fails" in result.render()
+
+
+def test_a_panic_on_the_corpus_alone_is_a_finding():
+    ranks = {bytes([byte]): byte for byte in range(256)}
+    pattern = r"[^ж]|(?=ж)"
+    encoding = tiktoken.Encoding("e", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
+    assert tokwright.audit(encoding, TEXT).passed
+    row = tokwright.audit(encoding, {"ru": ["ж"]}).rows[0]
+    assert (row["severity"], row["check"]) == ("serious", "engine_error")
 
 
 def test_strict_and_formats(cli, tmp_path):

@@ -36,13 +36,19 @@ def audit(tokenizers: list[Tokenizer], corpus: Corpus, workers: Workers) -> dict
     unusual = _each(audit_text.try_unusual, tokenizers, workers)
     broken = [t for t, rows in zip(tokenizers, unusual, strict=True) if audit_text.is_broken(rows)]
     sound = [tokenizer for tokenizer in tokenizers if tokenizer not in broken]
-    tallies = tally(sound, corpus, Unit.of("bytes", None), "text", workers) if sound else []
-    losses = [
-        {"tokenizer": tokenizer.name} | metrics.losses(tokenizer, counted, group.text.chars)
-        for group in tallies
-        for tokenizer, counted in zip(sound, group.tokenizers, strict=True)
-    ]
     notes = [f"{t.name} was not run on the corpus: its engine fails." for t in broken]
+    losses: list[Row] = []
+    failures: dict[str, Finding] = {}
+    try:
+        if sound:
+            losses = _losses(sound, corpus, workers)
+            notes += corpus.notes()
+    except TokwrightError as error:
+        at_fault = [t.name for t in sound if str(error).startswith(f"{t.name} could not encode")]
+        if not at_fault:
+            raise
+        failures = {at_fault[0]: Finding("serious", "engine_error", f"On the corpus, {error}.")}
+        notes.append(f"The round trips on the corpus stopped when {at_fault[0]} failed.")
     return {
         "signature": signature(
             tokenizers,
@@ -50,9 +56,17 @@ def audit(tokenizers: list[Tokenizer], corpus: Corpus, workers: Workers) -> dict
             specials="text",
             broken_share=audit_reach.BROKEN_SHARE,
         ),
-        **inspect(tokenizers, losses, workers, unusual),
-        "notes": (corpus.notes() if sound else []) + notes,
+        **inspect(tokenizers, losses, workers, unusual, failures),
+        "notes": notes,
     }
+
+
+def _losses(tokenizers: list[Tokenizer], corpus: Corpus, workers: Workers) -> list[Row]:
+    return [
+        {"tokenizer": tokenizer.name} | metrics.losses(tokenizer, counted, group.text.chars)
+        for group in tally(tokenizers, corpus, Unit.of("bytes", None), "text", workers)
+        for tokenizer, counted in zip(tokenizers, group.tokenizers, strict=True)
+    ]
 
 
 def inspect(
@@ -60,6 +74,7 @@ def inspect(
     losses: list[Row],
     workers: Workers,
     unusual: list[list[Row]] | None = None,
+    failures: dict[str, Finding] | None = None,
 ) -> dict[str, Any]:
     """The audit, given rows of loss on a corpus such as those of `compare`."""
     unusual = unusual or _each(audit_text.try_unusual, tokenizers, workers)
@@ -68,6 +83,8 @@ def inspect(
     for tokenizer, findings, tried in zip(tokenizers, checked, unusual, strict=True):
         own = [row for row in losses if row["tokenizer"] == tokenizer.name]
         findings += [*audit_text.engine_errors(tried), *audit_text.round_trip_failures(tried, own)]
+        if failures and tokenizer.name in failures:
+            findings.append(failures[tokenizer.name])
         findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
         rows += [_row(tokenizer, finding) for finding in findings]
         counts = {name: sum(f.severity == name for f in findings) for name in SEVERITIES}

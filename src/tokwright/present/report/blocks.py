@@ -67,7 +67,7 @@ def grid(title: str, rows: Sequence[Row], cell: Callable[[Row], str], rank: bool
         cells = [
             too_low(cell(row))
             if row["lossy"]
-            else Text(cell(row), "good" if row["tokens"] == best else "")
+            else Text(cell(row), "good" if row["tokens"] == best and cell(row) != "–" else "")
             for row in members
         ]
         lines.append([group, *cells])

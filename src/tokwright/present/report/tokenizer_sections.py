@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from tokwright.measure.audit_finding import SEVERITIES
 from tokwright.present import audit, bench, morphology
 from tokwright.present.report.blocks import Block, Chart, Folded, Row, Section, Splits, by, folded
 from tokwright.present.report.corpus_sections import (
@@ -72,7 +73,7 @@ def words(data: Row) -> Section:
 
 
 def findings(data: Row) -> Section:
-    rows = data["audit"]["rows"]
+    rows = sorted(data["audit"]["rows"], key=lambda row: SEVERITIES.index(row["severity"]))
     table = audit.findings("", rows)
     lines = [[row["tokenizer"], *cells] for row, cells in zip(rows, table.rows, strict=True)]
     lead = (
