@@ -16,7 +16,7 @@ from support import content, flores, hf_encoder, hub_file, path_of, real, shared
 import tokwright
 from tokwright import TokwrightError
 from tokwright.corpus.corpus import SAMPLE
-from tokwright.edit.balance import closest_counts
+from tokwright.edit.exact import closest_counts
 from tokwright.edit.marks import with_marks_kept
 from tokwright.tokenizer.alphabet import ALPHABET
 from tokwright.tokenizer.chunks import Chunks
@@ -91,7 +91,7 @@ def small(tmp_path_factory):
     ends = {"cls": ["<s>", 1198], "sep": ["</s>", 1199], "trim_offsets": True}
     wrapping = {"type": "RobertaProcessing", "add_prefix_space": False, **ends}
     (folder / "tokenizer.json").write_text(json.dumps(read(folder) | {"post_processor": wrapping}))
-    ids = {"eos_token_id": [1199, 900], "pad_token_id": None, "hidden_size": 1199}
+    ids = {"eos_token_id": [1199, 900], "pad_token_id": None, "hidden_size": 1199, "limit": np.inf}
     (folder / "config.json").write_text(json.dumps(ids | {"vocab_size": 1200}))
     return folder
 
@@ -129,6 +129,7 @@ def test_every_stored_id_follows_a_change_of_size(small, tmp_path, size):
         "eos_token_id": [new["</s>"], new[named]],
         "pad_token_id": None,
         "hidden_size": 1199,
+        "limit": np.inf,
         "vocab_size": size,
     }
     listed = read(tmp_path, "tokenizer_config.json")["added_tokens_decoder"]
@@ -153,6 +154,15 @@ def test_exact_ends_at_a_spread_of_zero_on_parallel_text(small, tmp_path):
     assert set(tokens(tmp_path, THREE).values()) == {level}
     assert (result.summary[0]["spread"], result.summary[0]["score"]) == (0, None)
     assert "Score (1000/spread) ∞" in " ".join(result.render().split())
+
+
+@pytest.mark.parametrize("size", [400, 1000])
+def test_exact_takes_steps_smaller_than_any_deletion(tmp_path, size):
+    """In a tiny vocabulary every token is used often, and related languages share theirs."""
+    texts = sample("hin_Deva", "mar_Deva", "rus_Cyrl")
+    tokwright.train(texts, output=tmp_path / "old", vocab_size=size, objective="compression")
+    tokwright.equalize(tmp_path / "old", texts, output=tmp_path / "new", parallel=True, exact=True)
+    assert len(set(tokens(tmp_path / "new", texts).values())) == 1
 
 
 @given(st.lists(st.tuples(st.integers(500, 700), st.integers(300, 400)), min_size=2, max_size=3))
@@ -316,7 +326,7 @@ def test_roberta_wraps_text_in_the_ids_that_it_now_has(tmp_path):
 def test_converted_vocabularies_reach_a_spread_of_zero(tmp_path, name):
     """Only if the engine counts exactly as the real one does. Mistral lacks most of Amharic."""
     texts = {code: flores(code, "dev")[:150] for code in ("eng_Latn", "amh_Ethi", "zho_Hans")}
-    options = {"parallel": True, "exact": True, "max_delete": 2000}
+    options = {"parallel": True, "exact": True, "max_delete": 4000}
     result = tokwright.equalize(real(name), texts, output=tmp_path, **options)
     assert len(set(tokens(tmp_path, texts).values())) == 1
     assert result.summary[0]["worst_cost"] < 0.5 * result.summary[0]["worst_cost_before"]

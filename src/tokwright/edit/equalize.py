@@ -12,7 +12,7 @@ from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.pretokens import count_pretokens
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Workers
-from tokwright.edit import balance, folder, marks
+from tokwright.edit import balance, exact, folder, marks
 from tokwright.edit.balance import TOLERANCE, Goal
 from tokwright.edit.costs import check_labels, judged, needed_units, units_of
 from tokwright.edit.draft import Draft
@@ -170,7 +170,7 @@ def _trade(
     """Which of the draft's tokens make the new vocabulary, and what stood in the way."""
     leaves, limit, notes = Leaves(draft, goal.units), request.max_delete, []
     if guarded := limit is None and (reach := leaves.reach()) < WELL_COVERED:
-        limit = int(DEFAULT_SHARE * draft.size)
+        limit = int(DEFAULT_SHARE * draft.size) * (2 if request.exact else 1)
     balance.shrink(leaves, goal)
     if draft.size > goal.size:
         held = ", and what --keep needs" if goal.kept.any() else ""
@@ -178,14 +178,15 @@ def _trade(
             f"The vocabulary can't shrink below {draft.size:,} tokens: special, byte and "
             f"character tokens stay{held}."
         )
-    leaves.allowance = np.inf if limit is None else limit
+    reserve = limit // 2 if limit and request.exact else 0
+    leaves.allowance = np.inf if limit is None else limit - reserve
     # A pair that a small corpus shows once is no better bet than a token that it never shows.
     least_gain = 2 if guarded else 1
     spent = balance.level(leaves, goal, least_gain)
-    if guarded and limit and request.exact:
+    if reserve:
         # The cheap groups are to be raised anyway, so their tokens may as well lower the level.
-        leaves.allowance, limit = leaves.allowance + limit, 2 * limit
-        spent = balance.level(leaves, goal, least_gain, raising=~goal.kept)
+        leaves.allowance += reserve
+        spent = balance.level(leaves, goal, least_gain, used_only=True)
     if leaves.allowance <= 0:
         why = f", as the corpus reaches only {reach:.0%} of the vocabulary" if guarded else ""
         notes.append(f"Trading stopped at {limit:,} deleted tokens{why}: see --max-delete.")
@@ -196,7 +197,7 @@ def _trade(
         notes.append(f"No pair is left that occurs twice in {names}: more text may give more gain.")
     if not request.exact:
         return draft.alive(), notes
-    alive, reason = balance.close_spread(leaves, goal)
+    alive, reason = exact.close_spread(leaves, goal)
     return alive, notes + [f"--exact could not close the spread further: {reason}."] * bool(reason)
 
 

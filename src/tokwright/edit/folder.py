@@ -1,5 +1,6 @@
 """The output folder: a tokenizer.json and config files that agree with it."""
 
+import json
 import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -53,7 +54,8 @@ def read_configs(paths: dict[str, Path]) -> Files:
     for name, path in paths.items():
         with blame(path):
             data = read_bytes(path)
-            files[name] = data if name == _TEMPLATE else msgspec.json.decode(data, type=dict)
+            # Not msgspec: Python wrote these files, and some hold its `Infinity`.
+            files[name] = data if name == _TEMPLATE else msgspec.convert(json.loads(data), dict)
     return files
 
 
@@ -112,8 +114,10 @@ def save(folder: Path, files: Files, name: str) -> Tokenizer:
     def content(file: str, value: Json | bytes) -> bytes:
         if isinstance(value, bytes):
             return value
-        data = msgspec.json.encode(value)
-        return (data if file == TOKENIZER else msgspec.json.format(data)) + b"\n"
+        if file == TOKENIZER:
+            return msgspec.json.encode(value)
+        text = json.dumps(value, ensure_ascii=False, indent=2)
+        return text.encode(errors="backslashreplace") + b"\n"
 
     write_files({folder / file: content(file, value) for file, value in files.items()})
     return load((folder / TOKENIZER).absolute(), name=name)

@@ -2,6 +2,7 @@
 
 import heapq
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from operator import gt
 
 import numpy as np
@@ -66,11 +67,10 @@ class Leaves:
         self._queue = list(zip(worths, ranks, leaves.tolist(), guesses.tolist(), strict=True))
         heapq.heapify(self._queue)
 
-    def delete_cheapest(self, room: Array, raising: Array | None = None) -> bool:
+    def delete_cheapest(self, room: Array, wanted: Callable[[Array], bool] | None = None) -> bool:
         """Delete the cheapest leaf that adds at most `room` tokens to each group, if there is one.
 
-        It must add to one of the groups marked in `raising`, if given. Leaves that are passed over
-        stay out of the queue until it is refilled.
+        `wanted` can veto a leaf by what it adds. Those passed over are gone until the next refill.
         """
         most = room.tolist()
         while self._queue:
@@ -80,7 +80,7 @@ class Leaves:
             harm = self.draft.harm(token)
             if (entry := self._entry(token, harm))[0] > worth:
                 heapq.heappush(self._queue, entry)
-            elif (harm <= room).all() and (raising is None or (harm[raising] > 0).any()):
+            elif (harm <= room).all() and (wanted is None or wanted(harm)):
                 self.draft.delete(token)
                 self.note_deleted(token)
                 return True
