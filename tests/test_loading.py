@@ -173,6 +173,12 @@ def test_a_pickled_encoding(protocol, tmp_path):
     assert tokwright.load(tmp_path).encode("ab 12<e>", "parse") == [256, 32, 258, 259]
 
 
+def test_a_pattern_with_the_dot_all_flag(tmp_path):
+    tokenizer = tokwright.load(rank_file(tmp_path), pattern=r"(?s).{1,2}")
+    (row,) = tokwright.compare(tokenizer, {"g": ["ab\n\n12"]}).rows
+    assert (row["tokens"], row["floor"]) == (4, 3)
+
+
 def test_a_pickle_is_never_run(tmp_path):
     class MakesAFolder:
         def __reduce__(self):

@@ -230,7 +230,7 @@ def test_a_bad_output_is_refused_before_any_work(cli, tmp_path, name):
 def test_the_corpus_is_never_overwritten(cli, pair, tmp_path):
     (notes := tmp_path / "notes.md").write_text("mine")
     done = cli("report", pair["bytes"], "--corpus", tmp_path, "-o", notes)
-    assert (done.status, "part of the corpus" in done.err, notes.read_text()) == (2, True, "mine")
+    assert (done.status, "part of the input" in done.err, notes.read_text()) == (2, True, "mine")
 
 
 def test_names_stay_distinct():

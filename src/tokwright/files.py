@@ -3,7 +3,8 @@
 import codecs
 import os
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import product
 from pathlib import Path
 
 from xopen import xopen
@@ -39,6 +40,14 @@ def read_bytes(path: Path) -> bytes:
 def split_lines(text: str) -> list[str]:
     """Split at LF or CRLF only: `str.splitlines` also cuts at characters that are content."""
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+
+
+def spare(outputs: Iterable[Path], inputs: Iterable[Path | None]) -> None:
+    """Refuse outputs that would replace an input."""
+    for output, read in product(outputs, filter(None, inputs)):
+        both_exist = os.path.exists(output) and os.path.exists(read)
+        if output.samefile(read) if both_exist else output.resolve() == read.resolve():
+            raise TokwrightError(f"{output} is part of the input: choose another -o")
 
 
 def write_files(contents: Mapping[Path, bytes]) -> None:

@@ -13,7 +13,7 @@ from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.errors import TokwrightError
-from tokwright.files import write_files
+from tokwright.files import spare, write_files
 from tokwright.measure.bench import bench
 from tokwright.measure.compare import compare
 from tokwright.measure.morphology import LONG_WORDS, morphology
@@ -65,8 +65,7 @@ def report(
     """
     target = None if output is None else _checked(output)
     text, counted = Corpus(corpus, **options), Unit.of(unit, unit_pattern)
-    if target and target.exists() and any(x.exists() and x.samefile(target) for x in text.files):
-        raise TokwrightError(f"{target} is part of the corpus: choose another -o")
+    spare(filter(None, [target]), text.files)
     workers = Workers(jobs, executor, progress)
     warm_up()
     painter = ThreadPoolExecutor(1)

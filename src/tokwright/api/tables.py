@@ -13,7 +13,7 @@ from tokwright.corpus.dictionary import read_dictionary, read_morphemes
 from tokwright.corpus.manifest import list_members, read_manifest
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.errors import TokwrightError
-from tokwright.files import write_files
+from tokwright.files import spare, write_files
 from tokwright.measure import tables as measure
 from tokwright.measure.tables_profile import Morphemes
 from tokwright.present import tables as present
@@ -52,6 +52,8 @@ def tables(
         members = list_members(tokenizers, baseline)
     else:
         members = read_manifest(_path(manifest), baseline)
+    named = [dictionary, manifest, morphemes, *(member.path for member in members)]
+    inputs = [_path(x) for x in named if isinstance(x, str | os.PathLike)]
     if isinstance(morphemes, str | os.PathLike):
         morphemes = read_morphemes(_path(morphemes))
     listed = None if morphemes is None else Morphemes(set(morphemes) - {""}, exact_spelling)
@@ -59,7 +61,9 @@ def tables(
     source = Corpus(corpus, **options) if dictionary is None else read_dictionary(_path(dictionary))
     data = measure.tables(members, source, listed, workers, pattern)
     if output is not None:
-        write_files({_path(output) / name: text.encode() for name, text in _files(data).items()})
+        files = {_path(output) / name: text.encode() for name, text in _files(data).items()}
+        spare(files, inputs + (source.files if isinstance(source, Corpus) else []))
+        write_files(files)
     return Result.of(data, present.view)
 
 

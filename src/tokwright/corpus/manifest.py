@@ -3,7 +3,6 @@
 import os
 import tomllib
 from collections import Counter
-from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ import msgspec
 
 from tokwright.errors import TokwrightError, blame
 from tokwright.files import read_bytes, split_label
-from tokwright.tokenizer.loading import load
+from tokwright.tokenizer.loading import list_specs, load
 
 
 class Member(msgspec.Struct, forbid_unknown_fields=True):
@@ -43,11 +42,7 @@ def read_manifest(path: Path, baseline: str | None) -> list[Member]:
 
 def list_members(specs: Any, baseline: str | None) -> list[Member]:
     """One family of one spec, several, or `{label: spec}`. The first is the default baseline."""
-    if isinstance(specs, Mapping):
-        members = [Member(spec, str(label)) for label, spec in specs.items()]
-    else:
-        several = isinstance(specs, Iterable) and not isinstance(specs, str)
-        members = [_member(spec) for spec in (specs if several else [specs])]
+    members = [Member(spec, label) if label else _member(spec) for spec, label in list_specs(specs)]
     if not members:
         raise TokwrightError("name at least one tokenizer, or give --manifest")
     members[0].baseline = True

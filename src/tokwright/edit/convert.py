@@ -12,7 +12,7 @@ from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.workers import Workers
 from tokwright.edit.convert_limits import CAUSES, known_cause
 from tokwright.errors import TokwrightError, blame, one_of
-from tokwright.files import COMPRESSED, write_files
+from tokwright.files import COMPRESSED, spare, write_files
 from tokwright.measure.diff import diff
 from tokwright.measure.signature import signature
 from tokwright.tokenizer.base import Tokenizer
@@ -33,7 +33,7 @@ def convert(
     one_of("--to", to, tuple(_FILE_NAMES))
     path = _target(output, to)
     paths = [path] if to == "hf" else [path, detect.config_path(path)]
-    _spare(paths, [*_inputs(source), *(corpus.files if corpus else ())])
+    spare(paths, [*_inputs(source), *(corpus.files if corpus else ())])
     contents = [msgspec.json.encode(to_document(source))] if to == "hf" else _rank_files(source)
     files = dict(zip(paths, contents, strict=True))
     with blame(f"{source.name} was not converted"):
@@ -81,14 +81,6 @@ def _inputs(source: Tokenizer) -> Iterator[Path]:
     if source.format in ("vocab.json", "vocab.txt"):
         for name in ("tokenizer.json", "*merges.txt", "vocab.bpe", *CONFIGS):
             yield from source.path.parent.glob(name)
-
-
-def _spare(outputs: list[Path], inputs: list[Path]) -> None:
-    for output in outputs:
-        for read in inputs:
-            both_exist = os.path.exists(output) and os.path.exists(read)
-            if output.samefile(read) if both_exist else output.resolve() == read.resolve():
-                raise TokwrightError(f"{output} is part of the input: choose another -o")
 
 
 def _rank_files(source: Tokenizer) -> list[bytes]:

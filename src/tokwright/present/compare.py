@@ -135,7 +135,8 @@ def view(data: dict[str, Any], metrics: Sequence[str] = ()) -> View:
         blocks.append(_grid(title, data["rows"], cell, left=name == "top_tokens"))
     blocks += [_summary(data), *_loss(main)]
     blocks += [Text(note, "dim") for note in notes(data)]
-    return View([*blocks, *([""] if notes(data) else []), *verdict(data)], rows)
+    grounds, advice = verdict(data)
+    return View([*blocks, *([""] if notes(data) else []), *grounds, " ".join(advice)], rows)
 
 
 def _grid(
@@ -229,8 +230,8 @@ def notes(data: dict[str, Any]) -> list[str]:
     return found
 
 
-def verdict(data: dict[str, Any]) -> list[str]:
-    """The conclusion, in sentences."""
+def verdict(data: dict[str, Any]) -> tuple[list[str], list[str]]:
+    """The conclusion in sentences: the grounds, then the advice and any remark on it."""
     decided, summary = data["verdict"], {s["tokenizer"]: s for s in data["summary"]}
     per = PER_UNIT[data["summary"][0]["cost_unit"]]
     lines = [
@@ -239,7 +240,7 @@ def verdict(data: dict[str, Any]) -> list[str]:
     ]
     cheapest, fairest = decided["cheapest"], decided["fairest"]
     if cheapest is None:
-        return [*lines, "Verdict: no winner. Choose a tokenizer that keeps this text."]
+        return lines, ["Verdict: no winner. Choose a tokenizer that keeps this text."]
     if decided["cheapest_runner_up"]:
         lines.append(_cheapest(data, summary))
     if fairest and decided["fairest_runner_up"]:
@@ -262,12 +263,13 @@ def verdict(data: dict[str, Any]) -> list[str]:
         advice = f"choose {cheapest} for cost, or {fairest} for fairness at {extra} more tokens"
     else:
         advice = f"choose {cheapest}"
+    remarks = []
     if best["worst_premium"] and fairest:
-        advice += f". The costliest group of {cheapest} is {best['worst_group']}, at "
-        advice += f"{number(best['worst_premium'], 2, '×')} {data['signature']['reference']}"
+        premium = f"{number(best['worst_premium'], 2, '×')} {data['signature']['reference']}"
+        remarks = [f"The costliest group of {cheapest} is {best['worst_group']}, at {premium}."]
     elif not data["signature"]["parallel"] and len(data["rows"]) > len(summary):
-        advice += ". Judging fairness needs --parallel text"
-    return [*lines, f"Verdict: {advice}."]
+        remarks = ["Judging fairness needs --parallel text."]
+    return lines, [f"Verdict: {advice}.", *remarks]
 
 
 def _cheapest(data: dict[str, Any], summary: dict[str, Row]) -> str:

@@ -100,7 +100,9 @@ class Tokenizer:
     @cached_property
     def _shortcut(self) -> UnigramShortcut | None:
         engine = self.engine
-        if isinstance(engine, HuggingFaceEngine) and UnigramShortcut.suits(engine):
+        if isinstance(engine, HuggingFaceEngine) and UnigramShortcut.suits(
+            engine, self.pretokenizer
+        ):
             return UnigramShortcut(engine, self.pretokenizer)
         return None
 

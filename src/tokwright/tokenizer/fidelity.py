@@ -138,8 +138,8 @@ class Fidelity:
 
     def _align(self, text: Ragged, out: Ragged, specials: str) -> tuple[Array, Array, Array]:
         chars, vocabulary = self._fates.of(text.values), self._engine.vocabulary
-        if specials == "parse" and vocabulary.unknown in vocabulary.added:
-            chars = chars._replace(unknown_text=code_points(vocabulary.added[vocabulary.unknown]))
+        if specials == "parse" and (unknown := vocabulary.unknown) is not None:
+            chars = chars._replace(unknown_text=code_points(vocabulary.added.get(unknown, "")))
         run = align.align.sized(len(text.values) + len(out.values))
         return run(text.values, text.offsets, out.values, out.offsets, chars)
 

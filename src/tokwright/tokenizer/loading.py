@@ -57,17 +57,20 @@ def load_named(source: str, name: str, pattern: str | None = None) -> Tokenizer:
     return replace(detect.read(hub.fetch(source), name, pattern), hub_id=source)
 
 
+def list_specs(specs: Any) -> list[tuple[Any, str | None]]:
+    """One spec, several, or `{label: spec}`, as (spec, label) pairs."""
+    if isinstance(specs, Mapping):
+        return [(spec, str(label)) for label, spec in specs.items()]
+    several = isinstance(specs, Iterable) and not isinstance(specs, str)
+    return [(spec, None) for spec in (specs if several else [specs])]
+
+
 def load_all(specs: Any, pattern: str | None = None, distinct: bool = True) -> list[Tokenizer]:
     """Load one spec, several, or `{label: spec}`, side by side.
 
     `pattern` goes to the files that need one. If none does, it overrides that of known files.
     """
-    named: list[tuple[Any, str | None]]
-    if isinstance(specs, Mapping):
-        named = [(spec, str(label)) for label, spec in specs.items()]
-    else:
-        several = isinstance(specs, Iterable) and not isinstance(specs, str)
-        named = [(spec, None) for spec in specs] if several else [(specs, None)]
+    named = list_specs(specs)
     if not named:
         raise TokwrightError("name at least one tokenizer")
 

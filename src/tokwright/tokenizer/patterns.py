@@ -64,9 +64,11 @@ def lexemes(pattern: str) -> list[tuple[str, str]]:
 
 def to_oniguruma(pattern: str) -> str:
     """Respell for tokenizer.json, where `{1,3}+` is a repeat and `$` ends any line."""
-    anchors = {"$": r"\z", "^": r"\A"}
+    respelled = {"$": r"\z", "^": r"\A"}
+    if pattern.startswith("(?s)"):  # the two lines of `tokenizers` share no dot-all flag
+        pattern, respelled["."] = pattern.removeprefix("(?s)"), r"[\s\S]"
     return "".join(
-        text.removesuffix("+") if kind == "repeat" and text[0] == "{" else anchors.get(text, text)
+        text.removesuffix("+") if kind == "repeat" and text[0] == "{" else respelled.get(text, text)
         for kind, text in lexemes(pattern)
     )
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from tokwright.errors import blame
 from tokwright.ragged import Array, Ragged, offsets_of
 from tokwright.tokenizer.alphabet import ALPHABET
 from tokwright.tokenizer.chunks import Chunks
@@ -14,6 +15,8 @@ from tokwright.tokenizer.patterns import PATTERNS
 from tokwright.tokenizer.pipeline import BYTE_LEVEL, Json, Pipeline, split_step
 
 _UNKNOWN = "unknown"
+_LETTERS = frozenset(ALPHABET)
+_WHAT = "`tokenizers` could not run the pre-tokenizer"
 # In `spell`: below CONTINUES a byte starts a pre-token, and from ADDED on an id is an added token.
 CONTINUES, ADDED = 256, 512
 
@@ -59,11 +62,13 @@ class Pretokenizer:
 
     def count(self, chunks: Chunks, specials: str) -> Array:
         """The number of pre-tokens in each chunk."""
-        return self._counter.encode_chunks(chunks, specials).lengths
+        with blame(_WHAT):
+            return self._counter.encode_chunks(chunks, specials).lengths
 
     def spell(self, chunks: Chunks, specials: str) -> Ragged:
         """Each chunk as the model is given it, one id per byte."""
-        return self._speller.encode_chunks(chunks, specials)
+        with blame(_WHAT):
+            return self._speller.encode_chunks(chunks, specials)
 
     def split(self, chunks: Chunks, specials: str) -> Pretokens:
         ids = self.spell(chunks, specials)
@@ -71,7 +76,16 @@ class Pretokenizer:
         is_start = (ids.values < CONTINUES) | (ids.values >= ADDED)
         starts = np.flatnonzero(is_start)
         texts = Ragged(ids.values, np.append(starts, len(ids.values))).expand(vocabulary.packed)
-        return Pretokens(texts, offsets_of(is_start)[ids.offsets], ids.values[starts] >= ADDED)
+        firsts = ids.values[starts]
+        added = (firsts >= ADDED) | (
+            np.isin(firsts, self.lookalikes(specials)) & (texts.lengths == 1)
+        )
+        return Pretokens(texts, offsets_of(is_start)[ids.offsets], added)
+
+    def lookalikes(self, specials: str) -> list[int]:
+        """The ids that `spell` gives to added tokens which are one letter of the byte alphabet."""
+        matched = (t for t in self.pipeline.added_tokens if specials == "parse" or not t["special"])
+        return [ALPHABET.index(t["content"]) for t in matched if t["content"] in _LETTERS]
 
     @cached_property
     def _counter(self) -> Engine:

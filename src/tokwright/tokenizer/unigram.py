@@ -29,8 +29,10 @@ class UnigramShortcut:
         self._trie = _build_trie(pieces.values, pieces.offsets, usable)
 
     @staticmethod
-    def suits(engine: HuggingFaceEngine) -> bool:
+    def suits(engine: HuggingFaceEngine, pretokenizer: Pretokenizer) -> bool:
         if engine.model["type"] != "Unigram" or engine.pipeline.has("ByteLevel"):
+            return False
+        if pretokenizer.lookalikes("text"):
             return False
         vocabulary = engine.vocabulary
         distinct = len(engine.spellings) == len(vocabulary.model_ids)

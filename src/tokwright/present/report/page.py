@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from typing import NamedTuple
 
-import regex
-
 from tokwright.present import audit, compare, formats
 from tokwright.present.morphology import split_text
 from tokwright.present.report import corpus_sections, palette, tokenizer_sections
@@ -143,8 +141,7 @@ def _about(data: Row) -> str:
 
 def _verdict(data: Row) -> list[Cell]:
     """The advice first, then its grounds."""
-    *grounds, advice = compare.verdict(data)
-    headline, *rest = regex.split(r"(?<=\.) (?=The costliest group|Judging)", advice, maxsplit=1)
+    grounds, (headline, *rest) = compare.verdict(data)
     return [
         headline,
         *grounds,
