@@ -106,6 +106,13 @@ def test_bad_arguments_exit_2_with_one_line(arguments, cli, textbook):
     assert arguments[0] in err or arguments[1] in err
 
 
+@pytest.mark.parametrize("text", ["-h", "--version", "--text", "a=b", ""])
+def test_text_may_look_like_an_option(text, cli, textbook):
+    status, out, _ = cli("show", textbook, "--text", text, "--format", "json")
+    assert status == 0
+    assert json.loads(out)["rows"][0]["text"] == text
+
+
 def test_help_loads_nothing_heavy():
     code = "import sys, tokwright.cli; tokwright.cli.run(['--help']); print(*sys.modules)"
     out = subprocess.run(

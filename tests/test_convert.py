@@ -221,6 +221,12 @@ def test_t5_converts_and_says_where_it_cannot_be_the_same(as_json):
     assert [line for line in flores("eng_Latn") if encode(line) != judge.encode(line)] == []
 
 
+def test_a_result_of_equalize_is_not_replaced(tmp_path):
+    (tmp_path / "changes.json").write_text("{}")
+    with pytest.raises(tokwright.TokwrightError, match="result of equalize"):
+        tokwright.convert(real("llama3"), "hf", tmp_path)
+
+
 def test_xlmr_keeps_the_ids_of_its_model_file():
     assert hf_encoder(to_document(real("xlmr.model")))("Hello world") == [35377, 8998]
 

@@ -163,6 +163,8 @@ def test_the_pattern_goes_to_the_file_that_needs_it(tmp_path):
         tokwright.load(rank_file(tmp_path))
     with pytest.raises(TokwrightError, match="matches empty text"):
         tokwright.load(rank_file(tmp_path), pattern=r"\w*")
+    with pytest.raises(TokwrightError, match="not a regex or one of"):
+        tokwright.load(rank_file(tmp_path), pattern="qwen2.5")
     known, mine = load_all([path_of("llama3"), rank_file(tmp_path)], pattern="qwen")
     assert (known.encode("123"), mine.encode("12")) == (oracle.engine("llama3")("123"), [49, 50])
 

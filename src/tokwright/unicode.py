@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import regex
 
+from tokwright.errors import TokwrightError
 from tokwright.jit import helper, kernel
 from tokwright.ragged import Array, Ragged, offsets_of
 
@@ -18,6 +19,8 @@ _ASSIGNED = ((0, 0x40000), (0xE0000, 0xE0200))
 
 def well_formed(text: str) -> str:
     """The text with U+FFFD for each lone surrogate."""
+    if not isinstance(text, str):
+        raise TokwrightError(f"expected one str, not {type(text).__name__}")
     try:
         text.encode()
     except UnicodeEncodeError:

@@ -27,6 +27,7 @@ COMMANDS = (
     "report",
     "serve",
 )
+_TAKE_TEXT = ("--text", "--word", "--special", "--pattern", "--unit-pattern")
 
 
 def build_app() -> App:
@@ -43,9 +44,21 @@ def build_app() -> App:
     return app
 
 
+def _with_values_attached(arguments: list[str]) -> list[str]:
+    """Text may look like an option: `--text -h` must compare "-h", not print the help."""
+    rest = iter(arguments)
+    return [
+        f"{word}={value}"
+        if word in _TAKE_TEXT and (value := next(rest, None)) is not None
+        else word
+        for word in rest
+    ]
+
+
 def run(arguments: list[str]) -> int:
     """0 is success, 1 is "they differ" or "check failed", 2 is an error."""
     try:
+        arguments = _with_values_attached(arguments)
         return build_app()(arguments, exit_on_error=False, print_error=False) or 0
     except BrokenPipeError:
         return 0

@@ -20,6 +20,7 @@ from tokwright.ragged import Array
 SHARD_BYTES = 64 << 20
 _LEAST_SHARD_BYTES = 1 << 20
 SAMPLE = Path(__file__).parent / "sample"
+_ABOUT_THE_SAMPLE = "The corpus is the small, model-written built-in sample: see --corpus."
 
 
 class CorpusOptions(TypedDict, total=False):
@@ -106,7 +107,7 @@ class Corpus:
                 group for group in self.groups if self._filled[group] < self.documents(group)
             ],
         }
-        return [
+        return [_ABOUT_THE_SAMPLE] * self.built_in + [
             f"{what}: {', '.join(names[:20])}"
             + (f" and {len(names) - 20} more." if names[20:] else ".")
             for what, names in lists.items()

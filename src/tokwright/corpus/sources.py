@@ -22,7 +22,9 @@ SOURCE_CODE = {
     jl js json jsx kt lisp lua m md ml php pl proto ps1 py pyi r rb rs rst scala scss sh sql svelte
     swift tex toml ts tsx vue xml yaml yml zig""".split()  # noqa: SIM905
 }
-_ABOUT_THE_FOLDER = regex.compile(r"(?i)(readme|licen[cs]e)\b.*|dataset_infos?\.json")
+_ABOUT_THE_FOLDER = regex.compile(
+    r"(?i)(readme|licen[cs]e)\b.*|(dataset_infos?|tokenizer(_config)?|changes)\.json"
+)
 _SHARD = regex.compile(r"(?P<name>.+?)(?:[-_.]\d+(?:[-_]of[-_]\d+)?|(?<=\D)0\d+)")
 
 

@@ -11,6 +11,7 @@ import msgspec
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.workers import Workers
 from tokwright.edit.convert_limits import CAUSES, known_cause
+from tokwright.edit.folder import CHANGES, TOKENIZER
 from tokwright.errors import TokwrightError, blame, one_of
 from tokwright.files import COMPRESSED, spare, write_files
 from tokwright.measure.diff import diff
@@ -34,6 +35,10 @@ def convert(
     path = _target(output, to)
     paths = [path] if to == "hf" else [path, detect.config_path(path)]
     spare(paths, [*_inputs(source), *(corpus.files if corpus else ())])
+    if path.name == TOKENIZER and os.path.exists(path.with_name(CHANGES)):
+        raise TokwrightError(
+            f"{path} is a result of equalize, which {CHANGES} describes: change -o"
+        )
     contents = [msgspec.json.encode(to_document(source))] if to == "hf" else _rank_files(source)
     files = dict(zip(paths, contents, strict=True))
     with blame(f"{source.name} was not converted"):

@@ -218,14 +218,10 @@ def notes(data: dict[str, Any]) -> list[str]:
     if any(row["lossy"] for row in data["rows"]):
         found.append("! Over 1% of the characters are unknown or dropped, so the count is too low.")
     if left_out := data["summary"][0]["left_out"]:
-        spaced = data["signature"]["unit"] in ("words", "whitespace")
+        spaced = any(row["units"] and row["fertility"] is None for row in data["rows"])
         why = "written mostly without spaces; try --unit icu" if spaced else "no units found"
         found.append(
             f"No fertility, and left out of spread and Gini: {listing(left_out, 12)} ({why})."
-        )
-    if data["signature"]["built_in_sample"]:
-        found.append(
-            "This is the small, model-written built-in sample: a first look. Confirm with --corpus."
         )
     return found
 
@@ -243,16 +239,17 @@ def verdict(data: dict[str, Any]) -> tuple[list[str], list[str]]:
         return lines, ["Verdict: no winner. Choose a tokenizer that keeps this text."]
     if decided["cheapest_runner_up"]:
         lines.append(_cheapest(data, summary))
-    if fairest and decided["fairest_runner_up"]:
-        best, doubt = summary[fairest], decided["fairest_is_clear"] is False
+    if fairest and (second := decided["fairest_runner_up"]):
+        best = summary[fairest]
+        doubt = f", but within noise of {second}" if decided["fairest_is_clear"] is False else ""
+        doubt = f", level with {second}" if best["gini"] == summary[second]["gini"] else doubt
         lines.append(
             f"Fairest: {fairest}, with Gini {number(best['gini'], 3)} "
-            f"at {number(best['mean_cost'], 1)} tokens per {per}"
-            + (f", but within noise of {decided['fairest_runner_up']}." if doubt else ".")
+            f"at {number(best['mean_cost'], 1)} tokens per {per}{doubt}."
         )
     best = summary[cheapest]
     if not decided["cheapest_runner_up"]:
-        advice = f"{cheapest} needs {number(best['tokens'])} tokens"
+        advice = f"{cheapest} needs {number(best['tokens'])} token" + "s" * (best["tokens"] != 1)
         advice += " and is the only one that keeps the text" if decided["excluded"] else ""
     elif not decided["cheapest_is_clear"]:
         advice = (
@@ -264,12 +261,31 @@ def verdict(data: dict[str, Any]) -> tuple[list[str], list[str]]:
     else:
         advice = f"choose {cheapest}"
     remarks = []
-    if best["worst_premium"] and fairest:
+    if best["worst_premium"] and fairest and best["worst_group"] != data["signature"]["reference"]:
         premium = f"{number(best['worst_premium'], 2, '×')} {data['signature']['reference']}"
         remarks = [f"The costliest group of {cheapest} is {best['worst_group']}, at {premium}."]
     elif not data["signature"]["parallel"] and len(data["rows"]) > len(summary):
         remarks = ["Judging fairness needs --parallel text."]
-    return lines, [f"Verdict: {advice}.", *remarks]
+    return lines, [f"Verdict: {advice}.", *_respacing(data, cheapest), *remarks]
+
+
+def _respacing(data: dict[str, Any], winner: str) -> Iterator[str]:
+    """Spacing is not counted as loss, but a winner that discards it saves tokens by that."""
+    respaced: dict[str, list[str]] = {}
+    for row in data["rows"]:
+        if (
+            not row["probe"]
+            and row["spacing_chars"] > data["signature"]["lossy_share"] * row["chars"]
+        ):
+            respaced.setdefault(row["tokenizer"], []).append(row["group"])
+    if winner in respaced:
+        yield f"But {winner} changes the whitespace of {listing(respaced[winner], 4)}."
+        faithful = [
+            s for s in data["summary"] if not s["lossy_groups"] and s["tokenizer"] not in respaced
+        ]
+        if faithful:
+            name = min(faithful, key=lambda entry: entry["tokens"])["tokenizer"]
+            yield f"If that matters, as it does for code, choose {name}."
 
 
 def _cheapest(data: dict[str, Any], summary: dict[str, Row]) -> str:

@@ -49,11 +49,13 @@ class PatternNeeded(TokwrightError):
 
 def resolve(pattern: str) -> str:
     """The regex for `--pattern`, which is a regex or a name."""
-    if not regex.fullmatch(r"[\w-]+", pattern):
+    if not regex.fullmatch(r"\w[\w./ -]*", pattern):
         return pattern
     name = pattern.lower().removesuffix("_base").replace("-", "")
     if (name := _ALIASES.get(name, name)) not in PATTERNS:
-        raise TokwrightError(f"--pattern {pattern} is not a regex or one of {', '.join(PATTERNS)}")
+        raise TokwrightError(
+            f"the pattern {pattern} is not a regex or one of {', '.join(PATTERNS)}"
+        )
     return PATTERNS[name]
 
 

@@ -98,7 +98,11 @@ def _read(path: Path, data: bytes, pattern: str | None) -> tuple[str, Engine]:
         raise TokwrightError("it is a Git LFS pointer: run `git lfs pull` to fetch the real file")
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise TokwrightError("it is UTF-16: save it as UTF-8")
-    raise TokwrightError("it is not in a tokenizer format that we read" if data else "it is empty")
+    hint = "; for several corpus files, repeat --corpus or quote the glob"
+    hint *= plain_name(path).suffix in (".txt", ".jsonl", ".csv", ".parquet")
+    raise TokwrightError(
+        f"it is not in a tokenizer format that we read{hint}" if data else "it is empty"
+    )
 
 
 def _read_json(path: Path, data: bytes, pattern: str | None) -> tuple[str, Engine]:
