@@ -95,16 +95,19 @@ def compression(size: int = 32_000) -> None:
     judge("tokens", files, "--corpus", english, "--pattern", PATTERN)
 
 
+def fair_options(texts: dict[str, Path]) -> list[str]:
+    corpus = [f"--corpus={code}={path}" for code, path in texts.items()]
+    return corpus + [f"--dev={flores('dev', code)}" for code in texts]
+
+
 def fair(title: str, size: int, texts: dict[str, Path]) -> None:
     """FLORES dev is the dev set, and devtest is held out."""
     dev, devtest = ({code: flores(split, code) for code in texts} for split in ("dev", "devtest"))
-    options = [f"--corpus={code}={path}" for code, path in texts.items()]
-    options += [f"--dev={path}" for path in dev.values()]
     paths = [path for code in texts for path in (texts[code], dev[code])]
     race(
         f"Fair: {size:,} tokens on {title}, {len(texts)} languages",
         {
-            "tokwright": ours(size, *options),
+            "tokwright": ours(size, *fair_options(texts)),
             "ParityBpeTrainer": peer("tokenizers<0.24", TOKENIZERS, size, "parity.json", *paths),
         },
     )
@@ -128,7 +131,9 @@ def main(parts: list[str]) -> None:
             fair("FLORES dev", size, {code: flores("dev", code) for code in codes})
     if "large" in parts:
         texts = {LARGE[path.stem]: path for path in sorted(large_corpus().glob("*.txt"))}
-        fair("the large corpus", 32_000, texts)
+        # At 32,000 tokens the peer needs many minutes, so ours runs that size alone.
+        fair("the large corpus", 4_000, texts)
+        race("The same at 32,000 tokens", {"tokwright": ours(32_000, *fair_options(texts))})
 
 
 if __name__ == "__main__":

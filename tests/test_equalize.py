@@ -342,7 +342,8 @@ def test_transformers_gives_the_same_ids(tmp_path, name):
     (source / "tokenizer.json").write_bytes(content(path_of(name)))
     if name == "qwen3":
         shutil.copy(shared("data/tokenizers/qwen3/tokenizer_config.json"), source)
-        (source / "config.json").write_text('{"model_type": "qwen3"}')
+        # Qwen2 has the same tokenizer class, and transformers insists on it for that model type.
+        (source / "config.json").write_text('{"model_type": "qwen2"}')
     else:
         for file in ("tokenizer_config.json", "config.json", "vocab.json", "merges.txt"):
             shutil.copy(hub_file(name, file), source)

@@ -62,6 +62,8 @@ def equalize(
     _check(tokenizer, request)
     paths = folder.config_paths(tokenizer)
     configs = folder.read_configs(paths)
+    if withheld := request.keep_marks and folder.forces_old_split(configs):
+        del configs["config.json"]
     names = [folder.TOKENIZER, folder.CHANGES, *dict.fromkeys([folder.CONFIG, *configs])]
     folder.check(output, names, [tokenizer.path, *paths.values(), *corpus.files])
     texts = {"corpus": corpus, "held_out": held_out, "sample": Corpus()}
@@ -94,6 +96,11 @@ def equalize(
     }
     sample = rows.pop("sample")
     notes += _remarks(rows["corpus"], sample, saved, request)
+    if withheld:
+        notes.append(
+            "config.json is left out: beside it, AutoTokenizer restores Qwen2's old split. "
+            "From a model's folder, load this tokenizer with PreTrainedTokenizerFast."
+        )
     if held_out is None:
         notes.append("The figures are in-sample: pass --held-out to see the gain on unseen text.")
     return {

@@ -59,6 +59,12 @@ def read_configs(paths: dict[str, Path]) -> Files:
     return files
 
 
+def forces_old_split(configs: Files) -> bool:
+    """Beside this config.json, `AutoTokenizer` uses the model's own class whatever else is said."""
+    model = configs.get("config.json")
+    return isinstance(model, dict) and model.get("model_type") == "qwen2"
+
+
 def check(folder: Path, names: Collection[str], inputs: Iterable[Path | None]) -> None:
     """Before any work: refuse to replace an input or a model's config, or to leave stale files."""
     with blame(folder):
