@@ -120,7 +120,8 @@ def test_special_tokens_come_last_and_no_merge_spells_one(tmp_path):
 def test_the_file_is_the_same_for_any_number_of_jobs(tmp_path, cli):
     for jobs in (1, 3):
         outcome = cli("train", "--vocab-size", 700, "--jobs", jobs, "-o", tmp_path / str(jobs))
-        assert outcome.status == 0 and "700 tokens, objective fair" in outcome.out
+        assert outcome.status == 0
+        assert "700 tokens, objective fair" in " ".join(outcome.out.split())
     assert document(tmp_path / "1") == document(tmp_path / "3")
 
 
