@@ -56,7 +56,7 @@ def tokenizer(name: str) -> Path:
 
 
 def large_corpus() -> Path:
-    """About 258 MB in 48 languages, built from Debian packages on first use."""
+    """About 258 MB in 54 languages, built from Debian packages on first use."""
     if not (folder := WORK / "corpus").exists():
         draft = WORK / "corpus.partial"
         subprocess.run([sys.executable, SHARED / "tools/make_corpus.py", draft], check=True)

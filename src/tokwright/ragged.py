@@ -97,11 +97,6 @@ class Ragged:
         totals = offsets_of(self.values)
         return np.diff(totals[self.offsets])
 
-    def differs(self, other: "Ragged") -> Array:
-        """For each row, whether it is not the same in `other`."""
-        compare = _differs.sized(len(self.values) + len(self))
-        return compare(self.values, self.offsets, other.values, other.offsets)
-
 
 def _offsets_of_rows(rows: Sequence[Any]) -> Array:
     return offsets_of(np.fromiter(map(len, rows), np.int64, len(rows)))
@@ -121,17 +116,3 @@ def _gather(values: Array, offsets: Array, rows: Array) -> tuple[Array, Array]:
             gathered[at] = values[j]
             at += 1
     return gathered, ends
-
-
-@kernel
-def _differs(left: Array, left_offsets: Array, right: Array, right_offsets: Array) -> Array:
-    differs = np.empty(len(left_offsets) - 1, np.bool_)
-    for row in range(len(differs)):
-        i, stop, j = left_offsets[row], left_offsets[row + 1], right_offsets[row]
-        same = stop - i == right_offsets[row + 1] - j
-        while same and i < stop:
-            same = left[i] == right[j]
-            i += 1
-            j += 1
-        differs[row] = not same
-    return differs

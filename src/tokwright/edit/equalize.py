@@ -19,6 +19,7 @@ from tokwright.edit.draft import Draft
 from tokwright.edit.leaves import Leaves
 from tokwright.edit.renumber import renumber, stored_ids
 from tokwright.errors import TokwrightError
+from tokwright.measure import Row
 from tokwright.measure.metrics import ratio
 from tokwright.measure.signature import signature
 from tokwright.measure.tally import GroupTally, tally
@@ -27,8 +28,6 @@ from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
 from tokwright.tokenizer.export import to_document
 from tokwright.tokenizer.pipeline import Json, Pipeline
-
-Row = dict[str, Any]
 
 # A corpus that reaches fewer of the tokens than this can't show what the others are for,
 WELL_COVERED = 0.9
@@ -204,7 +203,10 @@ def _trade(
         notes.append(f"No pair is left that occurs twice in {names}: more text may give more gain.")
     if not request.exact:
         return draft.alive(), notes
+    size = draft.size
     alive, reason = exact.close_spread(leaves, goal)
+    if (fewer := size - int(alive.sum())) > 0:
+        notes.append(f"--exact raised the cheaper groups by deleting {fewer:,} more tokens.")
     return alive, notes + [f"--exact could not close the spread further: {reason}."] * bool(reason)
 
 

@@ -8,14 +8,12 @@ from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Workers, cores
 from tokwright.errors import TokwrightError, blame
-from tokwright.measure import audit_file, audit_reach, audit_text, metrics
+from tokwright.measure import Row, audit_file, audit_reach, audit_text, metrics
 from tokwright.measure.audit_finding import SEVERITIES, Finding
 from tokwright.measure.census import census
 from tokwright.measure.signature import signature
 from tokwright.measure.tally import tally
 from tokwright.tokenizer.base import Tokenizer
-
-Row = dict[str, Any]
 
 # A finding lists at most this many ids; its count is exact.
 MOST_IDS = 10_000

@@ -2,17 +2,15 @@
 
 import unicodedata
 from collections.abc import Iterator
-from typing import Any
 
 from tokwright.errors import TokwrightError, blame
+from tokwright.measure import Row
 from tokwright.measure.audit_finding import Finding, Severity, counted
 from tokwright.tokenizer.align import CAUSES
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.chunks import Chunks
 from tokwright.tokenizer.engines.tiktoken import TiktokenEngine
 from tokwright.tokenizer.pipeline import MARKER
-
-Row = dict[str, Any]
 
 # By name: a text, and how many times it is repeated.
 UNUSUAL = {

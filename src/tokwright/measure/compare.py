@@ -11,15 +11,13 @@ from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Workers
 from tokwright.errors import TokwrightError
-from tokwright.measure import bootstrap, metrics
+from tokwright.measure import Row, bootstrap, metrics
 from tokwright.measure.bootstrap import Draws, interval
 from tokwright.measure.metrics import gini, ratio
 from tokwright.measure.signature import signature
 from tokwright.measure.tally import BLOCKS, GroupTally, tally
 from tokwright.ragged import Array
 from tokwright.tokenizer.base import Tokenizer
-
-Row = dict[str, Any]
 
 _ENGLISH = regex.compile(r"(?i)(?:^|[-_. ])(?:en|eng|english)(?:$|[-_. ])")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.lexicon import shared_cuts
 from tokwright.corpus.workers import Workers
 from tokwright.errors import TokwrightError, one_of
+from tokwright.measure import Row
 from tokwright.measure.diff_inputs import in_context, provoking
 from tokwright.measure.diff_pair import NO_DIFFERENCE, RENUMBERED, Outcome, Pair, special_tokens
 from tokwright.measure.diff_shrink import shrink
@@ -21,8 +22,6 @@ from tokwright.measure.signature import signature
 from tokwright.tokenizer.base import SPECIALS, Tokenizer
 from tokwright.tokenizer.chunks import Chunks
 from tokwright.unicode import well_formed
-
-Row = dict[str, Any]
 
 IDENTICAL, SAME_PIECES, DIFFERENT = "identical ids", "same pieces", "different pieces"
 TEXTS = "--text"

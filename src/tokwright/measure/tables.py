@@ -12,6 +12,7 @@ from tokwright.corpus.dictionary import Dictionary, count_types
 from tokwright.corpus.interner import Interner
 from tokwright.corpus.manifest import Member, families
 from tokwright.corpus.workers import Workers, cores
+from tokwright.measure import Row
 from tokwright.measure.signature import signature
 from tokwright.measure.tables_profile import Morphemes, Profile, profile
 from tokwright.ragged import Array
@@ -19,8 +20,6 @@ from tokwright.tokenizer.alphabet import spell
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.loading import load
 from tokwright.tokenizer.segmenter import Segmenter
-
-Row = dict[str, Any]
 
 _BUCKETS = ("1", "2", "3plus")
 _WHO = ("tokenizer", "vocab_size", "alignment")

@@ -5,6 +5,7 @@ from typing import Any
 
 import regex
 
+from tokwright.measure import Row
 from tokwright.present.view import (
     Cell,
     Style,
@@ -17,8 +18,6 @@ from tokwright.present.view import (
     shorten,
     visible,
 )
-
-Row = dict[str, Any]
 
 _STYLES: dict[str, Style] = {"serious": "bad", "warning": "", "note": "dim"}
 CENSUS: dict[str, Callable[[Row], str]] = {

@@ -2,9 +2,8 @@
 
 from typing import Any
 
+from tokwright.measure import Row
 from tokwright.present.view import Cell, Table, Text, View, number
-
-Row = dict[str, Any]
 
 
 def view(data: dict[str, Any]) -> View:

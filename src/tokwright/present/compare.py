@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tokwright.errors import TokwrightError
+from tokwright.measure import Row
 from tokwright.present.view import (
     Cell,
     Table,
@@ -15,8 +16,6 @@ from tokwright.present.view import (
     shorten,
     visible,
 )
-
-Row = dict[str, Any]
 
 PER_UNIT = {
     "documents": "document",

@@ -1,8 +1,8 @@
 """The verdict and the tables of `diff`."""
 
 from collections.abc import Iterator
-from typing import Any
 
+from tokwright.measure import Row
 from tokwright.present.show import spaced
 from tokwright.present.view import (
     Cell,
@@ -15,8 +15,6 @@ from tokwright.present.view import (
     shorten,
     visible,
 )
-
-Row = dict[str, Any]
 
 _VERDICTS = {
     "identical ids": "Identical ids",

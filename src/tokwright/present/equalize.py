@@ -2,10 +2,9 @@
 
 from typing import Any
 
+from tokwright.measure import Row
 from tokwright.present.compare import PER_UNIT
 from tokwright.present.view import Cell, Table, Text, View, number
-
-Row = dict[str, Any]
 
 _TITLES = {"corpus": "on the corpus (in-sample)", "held_out": "on the held-out text"}
 _SAMPLE_COLUMNS = 3

@@ -4,9 +4,8 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
+from tokwright.measure import Row
 from tokwright.present.view import Cell, Table, Text, View, number, percent, visible
-
-Row = dict[str, Any]
 
 _SCORES = {"precision": "precision", "recall": "recall", "f1": "F1", "morphscore": "MorphScore"}
 

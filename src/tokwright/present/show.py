@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import Any
 
 import regex
 
+from tokwright.measure import Row
 from tokwright.present.view import Cell, Style, Table, Text, View, listing, number, shorten, visible
-
-Row = dict[str, Any]
 
 _LOSSES = {
     "unknown": "Unknown",

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from tokwright.measure import Row
 from tokwright.measure.tables import COLUMNS
 from tokwright.present.view import Table, Text, View
-
-Row = dict[str, Any]
 
 TITLES = {
     "a": "Table A: fertility, and the percentage of types and tokens by pieces per type",
@@ -59,5 +58,3 @@ def _notes(data: dict[str, Any]) -> Iterator[str]:
     yield from data["notes"]
     if data["signature"]["morphemes"] is None:
         yield "Table B and the last two columns of C need --morphemes."
-    if data["signature"].get("built_in_sample"):
-        yield "This is the small, model-written built-in sample. Give --dict or --corpus."

@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from tokwright.measure import Row
 from tokwright.present.view import Cell, Table, Text
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 import altair as alt
 import vl_convert
 
-from tokwright.present.report.blocks import Row
+from tokwright.measure import Row
 from tokwright.present.report.palette import GRID, HEAT, INK, MUTED, PAPER, colour
 from tokwright.present.view import printable
 

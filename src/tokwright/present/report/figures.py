@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any
 
-from tokwright.present.report.blocks import Chart, Row, by
+from tokwright.measure import Row
+from tokwright.present.report.blocks import Chart, by
 from tokwright.present.view import number
 
 MOST_DOTS = 4

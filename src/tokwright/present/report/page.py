@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from typing import NamedTuple
 
+from tokwright.measure import Row
 from tokwright.present import audit, compare, formats
 from tokwright.present.morphology import split_text
 from tokwright.present.report import corpus_sections, palette, tokenizer_sections
-from tokwright.present.report.blocks import Block, Chart, Folded, Row, Section, Splits, by, too_low
+from tokwright.present.report.blocks import Block, Chart, Folded, Section, Splits, by, too_low
 from tokwright.present.report.corpus_sections import cost_unit, main_rows, names_in
 from tokwright.present.report.languages import renamed
 from tokwright.present.view import (

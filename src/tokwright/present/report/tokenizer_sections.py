@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from tokwright.measure import Row
 from tokwright.measure.audit_finding import SEVERITIES
 from tokwright.present import audit, bench, morphology
-from tokwright.present.report.blocks import Block, Chart, Folded, Row, Section, Splits, by, folded
+from tokwright.present.report.blocks import Block, Chart, Folded, Section, Splits, by, folded
 from tokwright.present.report.corpus_sections import (
     LENGTH_AXIS,
     SPLITS_KEY,
