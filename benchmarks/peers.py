@@ -28,7 +28,8 @@ def glotscope() -> list[str]:
     options += ["--corpus-version", "local", "--normalization", "none", "--segmenter", "whitespace"]
     options += ["--languages", ",".join(sorted(path.stem for path in DEVTEST.iterdir()))]
     options += ["--parity-reference", "eng_Latn", "--gini", "--renyi-alpha", "2.5"]
-    program = str(python_with("glotscope").with_name("glotscope"))
+    # It fails on `tokenizers` 1.x.
+    program = str(python_with("glotscope", "tokenizers<1").with_name("glotscope"))
     runs = (shlex.join([program, "analyze", str(tokenizer(name)), *options]) for name in NAMES)
     return ["sh", "-c", " ; ".join(runs)]
 

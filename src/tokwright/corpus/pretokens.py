@@ -77,10 +77,10 @@ def _count_shard(
 ) -> tuple[str, Ragged, Array, int, TextCounts]:
     lexicon, known = Lexicon(shard.blocks, cut), Interner()
     rows, weights, added = [], [], 0
-    for chunks, places in lexicon.batches():
+    for batch in lexicon.batches(for_encoding=False):
         with blame(f"{shard.group} could not be split into pre-tokens"):
-            split = pretokenizer.split(chunks, specials)
-        counts = np.repeat(lexicon.counts[places], np.diff(split.offsets))
+            split = pretokenizer.split(batch.chunks, specials)
+        counts = np.repeat(batch.counts, np.diff(split.offsets))
         added += int(counts[split.added].sum())
         rows.append(_intern(known, split.texts, ~split.added))
         weights.append(counts[~split.added])

@@ -76,14 +76,14 @@ class Survey:
 
 def survey(shard: Shard, lexicon: Lexicon, unit: Unit) -> Survey:
     """Count the shard's text, and add its words to the lexicon."""
-    counts, totals = lexicon.counts, np.zeros(5, np.int64)
+    totals = np.zeros(5, np.int64)
     chunk_units = np.empty(len(lexicon), np.int32)
     by_library = unit.name in ("icu", "pattern")
     word_counts = np.zeros(len(lexicon), np.int64)
-    for chunks, rows in lexicon.batches():
-        texts = chunks.texts
+    for batch in lexicon.batches(for_encoding=False):
+        texts, rows = batch.chunks.texts, batch.rows
         chars, found, *spans, weights = _scan(
-            texts.values, texts.offsets, counts[rows], _classes(), unit.name == "whitespace", totals
+            texts.values, texts.offsets, batch.counts, _classes(), unit.name == "whitespace", totals
         )
         chunk_units[rows] = {"chars": chars, "bytes": texts.lengths}.get(unit.name, found)
         if not by_library:

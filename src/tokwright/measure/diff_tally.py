@@ -94,14 +94,15 @@ def _tally_part(pair: Pair, top: int, shard: Shard, lexicon: Lexicon) -> DiffTal
     lengths = np.empty((2, len(lexicon)), np.int32)
     differs, balances = np.empty_like(lengths, np.bool_), np.empty_like(lengths)
     parts = []
-    for chunks, rows in batches:
+    for batch in batches:
+        chunks, rows = batch.chunks, batch.rows
         outcome = pair.on_chunks(chunks)
         lengths[:, rows] = outcome.a.lengths, outcome.b.lengths
         differs[:, rows] = outcome.ids.first >= 0, outcome.pieces.first >= 0
         balances[:, rows] = outcome.ids.balance, outcome.pieces.balance
         at = np.flatnonzero(outcome.kinds != NO_DIFFERENCE)
         ranks = _rank(chunks.texts.values, chunks.texts.offsets, at)
-        listed = Kinds(outcome.kinds[at], lexicon.counts[rows][at], ranks, rows.start + at)
+        listed = Kinds(outcome.kinds[at], batch.counts[at], ranks, rows.start + at)
         parts.append(listed.reduced())
     by_ids, by_pieces = _differing_documents(pair, shard, lexicon, differs, balances, lengths)
     numbers = shard.numbers
@@ -149,9 +150,9 @@ def _examples(pair: Pair, batches: list[Batch], numbers: Array) -> Array:
     """These chunks' texts. A long one is cut down, so that it costs little to keep."""
     order = np.argsort(numbers)
     numbers, examples = numbers[order], np.empty(len(numbers), object)
-    for chunks, rows in batches:
-        inside = slice(*np.searchsorted(numbers, [rows.start, rows.stop]))
-        if len(chosen := chunks.take(numbers[inside] - rows.start)):
+    for batch in batches:
+        inside = slice(*np.searchsorted(numbers, [batch.rows.start, batch.rows.stop]))
+        if len(chosen := batch.chunks.take(numbers[inside] - batch.rows.start)):
             texts = np.array(chosen.strings(), object)
             if len(long := np.flatnonzero(chosen.texts.lengths > 8 * _CONTEXT)):
                 texts[long] = _windows(pair, chosen.take(long))

@@ -30,7 +30,7 @@ class LossTally:
     """A lexicon lists openers, then other chunks, as they occur: keep the first of each kind."""
 
     def count(self, loss: Loss, batch: Batch, lexicon: Lexicon, numbers: Array) -> None:
-        counts, continues = lexicon.counts[batch.rows][loss.rows], batch.chunks.continues
+        counts, continues = batch.counts[loss.rows], batch.chunks.continues
         for i, cause in enumerate(CAUSES if len(loss.rows) else ()):
             places, sizes = loss.events(i)
             rows = np.searchsorted(loss.text.offsets, places, side="right") - 1

@@ -103,9 +103,9 @@ class _Task:
             text = survey(shard, lexicon, self.unit)
             batches = list(lexicon.batches())
             for i in members:
-                counted, lengths = _encode(
-                    self.tokenizers[i], lexicon, batches, numbers, self.specials
-                )
+                tokenizer = self.tokenizers[i]
+                counted, lengths = _encode(tokenizer, lexicon, batches, numbers, self.specials)
+                counted.pretokens = _floor(tokenizer, counted, batches, self.specials)
                 counted.words = int(text.word_counts.sum())
                 counted.word_tokens = int(text.word_counts @ lengths)
                 counted.continued_words = int(text.word_counts @ (lengths > 1))
@@ -138,22 +138,27 @@ def _encode(
     histogram = np.zeros(len(tokenizer.vocabulary.tokens), np.int64)
     lengths = np.empty(len(lexicon), np.int32)
     result = TokenTally(histogram, histogram, np.zeros(BLOCKS, np.int64))
-    starts = tokenizer.starting_tokens if specials == "text" else None
     for batch in batches:
-        chunks, rows = batch
-        ids, counts = tokenizer.encode_chunks(chunks, specials), lexicon.counts[rows]
-        lengths[rows] = ids.lengths
+        chunks, counts = batch.chunks, batch.counts
+        ids = tokenizer.encode_chunks(chunks, specials)
+        lengths[batch.rows] = ids.lengths
         if not counts.any():  # words that only occur inside longer chunks
             continue
         _add_to_histogram(histogram, ids.values, ids.offsets, counts)
-        if starts is None and tokenizer.engine.pipeline.splitters:
-            result.pretokens += int(tokenizer.pretokenizer.count(chunks, specials) @ counts)
         result.loss.count(tokenizer.fidelity.loss(chunks, ids, specials), batch, lexicon, numbers)
     result.ids = np.flatnonzero(histogram > 0)
     result.counts = histogram[result.ids]
-    if starts is not None:
-        result.pretokens = int(result.counts @ starts[result.ids])
     return result, lengths
+
+
+def _floor(tokenizer: Tokenizer, counted: TokenTally, batches: list[Batch], specials: str) -> int:
+    """The number of pre-tokens."""
+    if specials == "text" and (starts := tokenizer.starting_tokens) is not None:
+        return int(counted.counts @ starts[counted.ids])
+    if not tokenizer.engine.pipeline.splitters:
+        return 0
+    runs = (batch.counted_runs for batch in batches if batch.counts.any())
+    return sum(int(tokenizer.pretokenizer.count(run, specials) @ counts) for run, counts in runs)
 
 
 @kernel

@@ -19,6 +19,7 @@ from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
 from tokwright.tokenizer.fidelity import Fidelity
 from tokwright.tokenizer.pipeline import Json
 from tokwright.tokenizer.pretokens import Pretokenizer, starting_tokens
+from tokwright.tokenizer.runs import encode_in_runs, word_starts
 from tokwright.tokenizer.unigram import UnigramShortcut
 from tokwright.tokenizer.vocabulary import Vocabulary
 from tokwright.unicode import well_formed
@@ -95,7 +96,14 @@ class Tokenizer:
             worth_it = specials == "text" and len(chunks.texts.values) >= _SHORTCUT_BYTES
             if worth_it and self._shortcut:
                 return self._shortcut.encode_chunks(chunks)
+            in_runs = chunks.continues and chunks.plain is not None
+            if in_runs and (starts := self._word_starts[specials]) is not None:
+                return encode_in_runs(self.engine, chunks, specials, starts)
             return self.engine.encode_chunks(chunks, specials)
+
+    @cached_property
+    def _word_starts(self) -> dict[str, Array | None]:
+        return {specials: word_starts(self.engine, specials) for specials in SPECIALS}
 
     @cached_property
     def _shortcut(self) -> UnigramShortcut | None:

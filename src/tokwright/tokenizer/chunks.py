@@ -16,6 +16,7 @@ from tokwright.ragged import Array, Ragged, as_array
 SEPARATOR = "\x1f\x02"
 # From 16 KiB on, `tokenizers` 1.x hands each chunk to its thread pool, at three times the cost.
 _CALL_BYTES = 12 << 10
+_RUN_BYTES = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,8 @@ class Chunks:
 
     texts: Ragged
     continues: bool = False
+    plain: Array | None = None
+    """If known, which texts are one word that may stand on either side of a cut."""
 
     @classmethod
     def of(cls, texts: Iterable[str], continues: bool = False) -> Self:
@@ -33,7 +36,21 @@ class Chunks:
         return len(self.texts)
 
     def take(self, rows: Array) -> "Chunks":
-        return Chunks(self.texts.take(rows), self.continues)
+        plain = None if self.plain is None else self.plain[rows]
+        return Chunks(self.texts.take(rows), self.continues, plain)
+
+    @cached_property
+    def runs(self) -> tuple["Chunks", Array]:
+        return self.runs_of(np.zeros(len(self), np.int64))
+
+    def runs_of(self, keys: Array) -> tuple["Chunks", Array]:
+        """Plain neighbours with equal keys as one text; and the offsets of the rows in each."""
+        offsets, opens = self.texts.offsets, np.ones(len(self) + 1, np.bool_)
+        if self.continues and self.plain is not None:
+            alike = (np.diff(keys) == 0) & (np.diff(offsets[:-1] // _RUN_BYTES) == 0)
+            opens[1:-1] = ~(alike & self.plain[1:] & self.plain[:-1])
+        firsts = np.flatnonzero(opens)
+        return Chunks(Ragged(self.texts.values, offsets[firsts]), self.continues), firsts
 
     @cached_property
     def _joined(self) -> list[str] | None:

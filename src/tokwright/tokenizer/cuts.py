@@ -30,7 +30,7 @@ KNOWN_CHARSMAPS = {
 }
 _CHARACTERWISE = {"NFC", "NFD", "NFKC", "NFKD", "Lowercase", "Nmt"}
 _DELETING = {"BertNormalizer", "StripAccents", "Strip"}
-_DROPS_WHITESPACE = {"WhitespaceSplit", "Whitespace", "BertPreTokenizer"}
+DROPS_WHITESPACE = {"WhitespaceSplit", "Whitespace", "BertPreTokenizer"}
 _SPACE_RUNS = ({"Regex": " {2,}"}, {"Regex": r"\s+"}, {"Regex": " +"})
 # Past this many exceptions, a cut would spoil the lexicon for the tokenizers that share it.
 _MAX_EXCEPTIONS = 16
@@ -65,10 +65,16 @@ def safe_cut(engine: Engine, specials: str) -> Cut | None:
     return cut if len(cut.not_after) + len(cut.not_before) <= _MAX_EXCEPTIONS else None
 
 
+def known_charsmap(step: Json) -> bytes | None:
+    """A normalizer step's compiled rules, if they are one of KNOWN_CHARSMAPS."""
+    charsmap = base64.b64decode(step.get("precompiled_charsmap") or "")
+    return charsmap if hashlib.sha256(charsmap).hexdigest()[:16] in KNOWN_CHARSMAPS else None
+
+
 def _normalizes_locally(engine: Engine) -> bool:
     pipeline = engine.pipeline
     first = [step["type"] for step in pipeline.pre_tokenizers[:1]]
-    drops_whitespace = bool(_DROPS_WHITESPACE.intersection(first)) and pipeline.space == " "
+    drops_whitespace = bool(DROPS_WHITESPACE.intersection(first)) and pipeline.space == " "
     if pipeline.has("Prepend") and (pipeline.splitters or pipeline.space != MARKER):
         return False
 
@@ -76,9 +82,8 @@ def _normalizes_locally(engine: Engine) -> bool:
         if step == TRIM:
             return engine.lead != " "  # else it would take the space that a chunk starts with
         match step:
-            case {"type": "Precompiled", "precompiled_charsmap": str(charsmap)}:
-                digest = hashlib.sha256(base64.b64decode(charsmap)).hexdigest()
-                return digest[:16] in KNOWN_CHARSMAPS
+            case {"type": "Precompiled"}:
+                return known_charsmap(step) is not None
             case {"type": "Prepend", "prepend": prefix}:
                 return prefix == MARKER
             case {"type": "Strip", "strip_left": False}:
@@ -103,7 +108,7 @@ def _splits_at_spaces(pipeline: Pipeline) -> bool:
             return step.get("split") is not False and space in (" ", step["replacement"])
         if kind == "ByteLevel":
             return step.get("use_regex") is not False and space == " "
-        if kind in _DROPS_WHITESPACE:
+        if kind in DROPS_WHITESPACE:
             return space == " "
         if kind == "Split" and step["pattern"] == {"String": space}:
             return (
@@ -150,12 +155,11 @@ def _between_merges(engine: Engine) -> Cut | None:
 
 def _around_added_tokens(engine: Engine, specials: str) -> Cut | None:
     pipeline = engine.pipeline
-    tokens = [t for t in pipeline.added_tokens if specials == "parse" or not t["special"]]
     # Such a pipeline marks the start of every stretch between added tokens, as it does a chunk's.
     restarts = engine.lead != " "
     not_after: set[str] = set()
     not_before: set[str] = set()
-    for token in tokens:
+    for token in pipeline.matched_tokens(specials):
         content = token["content"]
         if token["normalized"] and pipeline.space == MARKER:
             content = content.replace(MARKER, " ")

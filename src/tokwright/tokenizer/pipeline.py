@@ -80,6 +80,10 @@ class Pipeline:
     def has(self, *types: str) -> bool:
         return any(step["type"] in types for step in self.normalizers + self.pre_tokenizers)
 
+    def matched_tokens(self, specials: str) -> list[Json]:
+        """The added tokens that are looked for in a text."""
+        return [token for token in self.added_tokens if specials == "parse" or not token["special"]]
+
     @property
     def space(self) -> str:
         """What the normalizer makes of a space."""

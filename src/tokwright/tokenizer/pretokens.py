@@ -47,8 +47,7 @@ def starting_tokens(engine: Engine) -> Array | None:
             unknown_starts = False
         case _:
             return None
-    packed = vocabulary.packed
-    starts = (packed.lengths > 0) & (np.append(packed.values, 0)[packed.offsets[:-1]] == ord(" "))
+    starts = vocabulary.spaced()
     starts[list(vocabulary.added)] = True
     if vocabulary.unknown is not None:
         starts[vocabulary.unknown] = unknown_starts
@@ -84,7 +83,7 @@ class Pretokenizer:
 
     def lookalikes(self, specials: str) -> list[int]:
         """The ids that `spell` gives to added tokens which are one letter of the byte alphabet."""
-        matched = (t for t in self.pipeline.added_tokens if specials == "parse" or not t["special"])
+        matched = self.pipeline.matched_tokens(specials)
         return [ALPHABET.index(t["content"]) for t in matched if t["content"] in _LETTERS]
 
     @cached_property

@@ -1,27 +1,31 @@
 """A shortcut for Unigram, the slowest model in `tokenizers`.
 
-The real engine normalizes and pre-tokenizes. Viterbi's search runs here, and its answer stands
-only where one segmentation beats all others by more than any rounding could: the engine must
-then find the same one. Ties, unknown characters and added tokens go back to the engine.
+The real engine normalizes and pre-tokenizes all but untouched words. Viterbi's search runs here,
+and its answer stands only where one segmentation beats all others by more than any rounding
+could: the engine must then find the same one. Ties, unknown characters and added tokens go back
+to the engine.
 """
 
 import numpy as np
 
 from tokwright.jit import helper, kernel
 from tokwright.ragged import Array, Ragged
+from tokwright.tokenizer.charsmap import rule_trie, untouched
 from tokwright.tokenizer.chunks import Chunks
 from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
+from tokwright.tokenizer.pipeline import MARKER
 from tokwright.tokenizer.pretokens import ADDED, CONTINUES, Pretokenizer
-from tokwright.unicode import decode
+from tokwright.unicode import decode, read_char
 
 _MARGIN = 1e-9
 _ROOT, _NO_TOKEN = -1, -1
+_MARKER = ord(MARKER)
 
 
 class UnigramShortcut:
     def __init__(self, engine: HuggingFaceEngine, pretokenizer: Pretokenizer) -> None:
         self._engine, self._pretokenizer = engine, pretokenizer
-        self._scores = engine.scores()
+        self._scores, self._rules = engine.scores(), rule_trie(engine.pipeline)
         pieces = decode(Ragged.of_bytes(list(map(str.encode, engine.spellings))))
         vocabulary = engine.vocabulary
         usable = np.ones(len(pieces), np.bool_)
@@ -40,12 +44,14 @@ class UnigramShortcut:
 
     def encode_chunks(self, chunks: Chunks) -> Ragged:
         """As the engine's, with special tokens as text."""
-        spelled = self._pretokenizer.spell(chunks, "text")
-        *found, proved = _search(spelled.values, spelled.offsets, self._trie, self._scores)
+        texts, as_is = chunks.texts, untouched(chunks, self._rules)
+        spelled = self._pretokenizer.spell(chunks.take(np.flatnonzero(~as_is)), "text")
+        rows = (texts.values, texts.offsets, as_is, spelled.values, spelled.offsets)
+        *found, proved = _search(*rows, self._trie, self._scores)
         if proved.all():
             return Ragged(*found)
-        rows = np.flatnonzero(~proved)
-        return Ragged(*found).replace(rows, self._engine.encode_chunks(chunks.take(rows), "text"))
+        left = np.flatnonzero(~proved)
+        return Ragged(*found).replace(left, self._engine.encode_chunks(chunks.take(left), "text"))
 
 
 @helper
@@ -76,18 +82,35 @@ def _build_trie(chars: Array, offsets: Array, usable: Array) -> Array:
 
 
 @kernel
-def _search(spelled: Array, offsets: Array, trie: Array, scores: Array) -> tuple[Array, ...]:
-    """Each chunk's ids as values and offsets, and whether they are proved to be the engine's."""
-    longest = np.diff(offsets).max() + 1
+def _search(
+    text: Array,
+    text_offsets: Array,
+    as_is: Array,
+    spelled: Array,
+    offsets: Array,
+    trie: Array,
+    scores: Array,
+) -> tuple[Array, ...]:
+    """Each chunk's ids as values and offsets, and whether they are proved to be the engine's.
+
+    `spelled` has a row for each chunk that is not read `as_is`.
+    """
+    longest = max(len(text), len(spelled)) + 2
     chars, tokens = np.empty(longest, np.int64), np.empty(longest, np.int64)
     starts, best = np.empty(longest, np.int64), np.empty(longest, np.float64)
-    ids, ends = np.empty(len(spelled), np.int32), np.zeros(len(offsets), np.int64)
-    proved = np.ones(len(offsets) - 1, np.bool_)
-    count = 0
+    ids = np.empty(len(text) + len(as_is) + len(spelled), np.int32)
+    ends, proved = np.zeros(len(as_is) + 1, np.int64), np.ones(len(as_is), np.bool_)
+    count = others = 0
     for row in range(len(proved)):
-        at, stop = offsets[row], offsets[row + 1]
+        if as_is[row]:
+            at, stop = text_offsets[row], text_offsets[row + 1]
+        else:
+            at, stop, others = offsets[others], offsets[others + 1], others + 1
         while at < stop and proved[row]:
-            length, at = _read_pretoken(spelled, at, stop, chars)
+            if as_is[row]:
+                length, at = _read_word(text, at, stop, chars), stop
+            else:
+                length, at = _read_pretoken(spelled, at, stop, chars)
             proved[row] = length > 0 and _viterbi(chars, length, trie, scores, best, starts, tokens)
             first, end = count, length
             while end > 0 and proved[row]:
@@ -98,6 +121,17 @@ def _search(spelled: Array, offsets: Array, trie: Array, scores: Array) -> tuple
                 ids[first + i], ids[count - 1 - i] = ids[count - 1 - i], ids[first + i]
         ends[row + 1] = count
     return ids[:count], ends, proved
+
+
+@helper
+def _read_word(text: Array, at: int, stop: int, chars: Array) -> int:
+    """Decode a word into `chars`, with a marker for any space before it. Returns its length."""
+    chars[0], length = _MARKER, 1
+    at += text[at] == 32
+    while at < stop:
+        chars[length], at = read_char(text, at, stop)
+        length += 1
+    return length
 
 
 @helper
