@@ -4,7 +4,9 @@ import base64
 import functools
 import hashlib
 import json
+from itertools import product
 
+import numpy as np
 import oracle
 import pytest
 import regex
@@ -16,7 +18,8 @@ from support import flores, hf_encoder, real
 
 import tokwright
 from tokwright.corpus import corpus, lexicon, readers
-from tokwright.tokenizer import cuts
+from tokwright.corpus.documents import Documents
+from tokwright.tokenizer import charsmap, cuts
 from tokwright.tokenizer.alphabet import ALPHABET
 from tokwright.tokenizer.chunks import Chunks
 from tokwright.tokenizer.patterns import PATTERNS, at_a_space
@@ -37,11 +40,25 @@ def sample():
     return lines + [json.loads(line)["text"] for probe in probes for line in probe]
 
 
+def check_every_chunk(tokenizer, encode, documents):
+    """A histogram can't show whether each id went to the right chunk. Rebuilt documents do."""
+    words = lexicon.Lexicon([Documents.of(documents)], tokenizer.cut())
+    rows = []
+    for batch in words.batches():
+        ids = tokenizer.encode_chunks(batch.chunks)
+        rows += [ids[i].tolist() for i in range(len(ids))]
+    # With random weights, equal sums mean equal ids.
+    weights = np.random.default_rng(0).integers(1 << 40, size=len(tokenizer.vocabulary.tokens))
+    ours = words.per_document(np.array([weights[row].sum() for row in rows]))
+    assert ours.tolist() == [weights[encode(document)].sum() for document in documents]
+
+
 @pytest.mark.parametrize("name", REAL)
 def test_prose_and_code(name):
     documents = [*sample(), *oracle.source_code(), "<p> <b> </b> </p>"]
     expected = oracle.histogram(oracle.engine(name), documents)
     assert oracle.our_histogram(real(name), documents) == expected
+    check_every_chunk(real(name), oracle.engine(name), documents)
     assert (real(name).cut() is None) == (name == "t5.model")
 
 
@@ -58,6 +75,7 @@ def test_flores(name):
 def test_awkward_text(name, documents):
     expected = oracle.histogram(oracle.engine(name), documents)
     assert oracle.our_histogram(real(name), documents) == expected
+    check_every_chunk(real(name), oracle.engine(name), [x for x in documents if x])
 
 
 @pytest.mark.parametrize("name", ["gpt2", "roberta", "t5", "bert", "nanochat-hf"])
@@ -136,6 +154,14 @@ PIPELINES = {
     "token with a space": ([], [GPT2], [added("a b"), added(", ")], byte_level(), True),
     "token strips right": ([], [GPT2], [added("<s>", rstrip=True)], byte_level(), True),
     "token strips left": ([], [GPT2], [added("<s>", lstrip=True)], byte_level(), True),
+    "token strips left, NFKC": (
+        [{"type": "NFKC"}],
+        [GPT2],
+        [added("<s>", lstrip=True)],
+        byte_level(),
+        True,
+    ),
+    "token takes a space": ([{"type": "NFKC"}], [GPT2], [added(" <s>")], byte_level(), True),
     "single word": ([], [GPT2], [added("ab", single_word=True)], byte_level(), True),
     "lowercased token": (
         [{"type": "Lowercase"}],
@@ -174,6 +200,9 @@ def test_pipelines_that_look_across_spaces(name, tmp_path):
 
     check()
     assert oracle.our_histogram(tokenizer, provoking) == oracle.histogram(encode, provoking)
+    # In one run of words, one space can vanish while another appears.
+    for lost, gained in product(words, ["a¨", "a<s>b"]):
+        check_every_chunk(tokenizer, encode, [f"x {lost} a {gained} b", "x a", f"x {gained}"])
 
 
 @pytest.mark.parametrize(
@@ -198,10 +227,10 @@ def test_what_a_pattern_does_at_a_space(pattern, effect):
 def test_known_charsmaps_leave_every_cut_alone(rules):
     if rules == "t5.model":
         normalizer = sentencepiece.SentencePieceNormalizer(model_file=str(support.path_of(rules)))
-        charsmap = base64.b64decode(
+        compiled = base64.b64decode(
             real("t5").engine.pipeline.normalizers[0]["precompiled_charsmap"]
         )
-        assert hashlib.sha256(charsmap).hexdigest()[:16] in cuts.KNOWN_CHARSMAPS
+        assert hashlib.sha256(compiled).hexdigest()[:16] in cuts.KNOWN_CHARSMAPS
     else:
         normalizer = sentencepiece.SentencePieceNormalizer(rule_name=rules)
     fragile = regex.compile(cuts.FRAGILE)
@@ -229,6 +258,20 @@ def test_the_unigram_shortcut_gives_the_engines_ids(name):
         f"{word}{char * n}" for word in ("", "a", "über") for char in "0-=.x" for n in range(40)
     ]
     check.hypothesis.inner_test([*sample(), *ties])
+
+
+@pytest.mark.parametrize("name", ["xlmr", "t5"])
+def test_untouched_words_are_those_that_no_rule_matches(name):
+    normalizer = sentencepiece.SentencePieceNormalizer(model_file=str(support.path_of("t5.model")))
+    rewritten = [f"a{old}b" for old, _ in normalizer.decompile()]
+    kept = [f"a{chr(point)}" for point in range(0x21, 0x3400)]
+    kept = [word for word in kept if normalizer.normalize(word) == "▁" + word]
+    trie = charsmap.rule_trie(real(name).engine.pipeline)
+    for words, expected in ((rewritten, False), (kept, True)):
+        chunks = Chunks(Chunks.of(words).texts, plain=np.ones(len(words), np.bool_))
+        assert set(charsmap.untouched(chunks, trie).tolist()) == {expected}
+    documents = [f"{word} {word[1:]} {word}" for word in rewritten[::40] + kept]
+    check_every_chunk(real(name), oracle.engine(name), documents)
 
 
 @pytest.mark.parametrize("name", ["gpt2", "smollm2", "deepseek", "xlmr", "t5", "mbert", "cl100k"])

@@ -110,9 +110,15 @@ def _gather(values: Array, offsets: Array, rows: Array) -> tuple[Array, Array]:
         total += offsets[row + 1] - offsets[row]
         ends[i + 1] = total
     gathered = np.empty(total, values.dtype)
-    at = 0
-    for row in rows:
-        for j in range(offsets[row], offsets[row + 1]):
-            gathered[at] = values[j]
-            at += 1
+    for i, row in enumerate(rows):
+        source, target = np.uint64(offsets[row]), np.uint64(ends[i])
+        for j in range(np.uint64(ends[i + 1]) - target):
+            gathered[target + j] = values[source + j]
     return gathered, ends
+
+
+@kernel
+def add_at(sums: Array, places: Array, values: Array) -> None:
+    """As `np.add.at`, which holds the GIL."""
+    for i, place in enumerate(places):
+        sums[place] += values[i]

@@ -205,7 +205,7 @@ def _sum_by_document(values: Array, first: Array, rest: Array, offsets: Array) -
     sums = np.empty(len(first), np.int64)
     for d in range(len(first)):
         total = np.int64(values[first[d]])
-        for number in rest[offsets[d] : offsets[d + 1]]:
-            total += values[number]
+        for at in range(np.uint64(offsets[d]), np.uint64(offsets[d + 1])):
+            total += values[np.uint32(rest[at])]
         sums[d] = total
     return sums

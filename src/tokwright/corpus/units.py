@@ -14,7 +14,7 @@ from tokwright.corpus.documents import Documents
 from tokwright.corpus.lexicon import Lexicon
 from tokwright.errors import TokwrightError, blame, one_of
 from tokwright.jit import kernel
-from tokwright.ragged import Array, padded
+from tokwright.ragged import Array, add_at, padded
 from tokwright.unicode import char_table, read_char
 
 UNITS = ("words", "whitespace", "icu", "chars", "bytes", "documents")
@@ -79,7 +79,7 @@ def survey(shard: Shard, lexicon: Lexicon, unit: Unit) -> Survey:
     totals = np.zeros(5, np.int64)
     chunk_units = np.empty(len(lexicon), np.int32)
     by_library = unit.name in ("icu", "pattern")
-    word_counts = np.zeros(len(lexicon), np.int64)
+    words = []
     for batch in lexicon.batches(for_encoding=False):
         texts, rows = batch.chunks.texts, batch.rows
         chars, found, *spans, weights = _scan(
@@ -87,31 +87,23 @@ def survey(shard: Shard, lexicon: Lexicon, unit: Unit) -> Survey:
         )
         chunk_units[rows] = {"chars": chars, "bytes": texts.lengths}.get(unit.name, found)
         if not by_library:
-            word_counts = _add_at(
-                word_counts, lexicon.add_words(padded(texts.values), *spans), weights
-            )
+            words.append((lexicon.add_words(padded(texts.values), *spans), weights.copy()))
     document_units = lexicon.per_document(chunk_units)
     if by_library:
         document_units, distinct = _segment(shard, unit)
         block = Documents.of(distinct)
         weights = np.fromiter(distinct.values(), np.int64, len(distinct))
-        word_counts = _add_at(
-            word_counts, lexicon.add_words(block.data, block.starts, block.stops), weights
-        )
+        words.append((lexicon.add_words(block.data, block.starts, block.stops), weights))
     elif unit.name == "documents":
         document_units[:] = 1
+    word_counts = np.zeros(len(lexicon), np.int64)
+    for numbers, weights in words:
+        add_at(word_counts, numbers, weights)
     return Survey(
         TextCounts(*np.append(totals, document_units.sum()).tolist()),
         document_units,
-        word_counts[: len(lexicon)],
+        word_counts,
     )
-
-
-def _add_at(counts: Array, numbers: Array, weights: Array) -> Array:
-    if (needed := numbers.max(initial=0) + 1) > len(counts):
-        counts = np.pad(counts, (0, needed + needed // 4 - len(counts)))
-    np.add.at(counts, numbers, weights)
-    return counts
 
 
 def _segment(shard: Shard, unit: Unit) -> tuple[Array, Counter[str]]:

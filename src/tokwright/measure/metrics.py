@@ -1,4 +1,4 @@
-"""The figures of one tokenizer on one group. docs/metrics.md defines them."""
+"""The figures of one tokenizer on one group. docs/compare.md defines them."""
 
 from typing import Any
 

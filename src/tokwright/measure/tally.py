@@ -164,5 +164,6 @@ def _floor(tokenizer: Tokenizer, counted: TokenTally, batches: list[Batch], spec
 @kernel
 def _add_to_histogram(histogram: Array, ids: Array, offsets: Array, counts: Array) -> None:
     for row in range(len(counts)):
-        for token_id in ids[offsets[row] : offsets[row + 1]]:
-            histogram[token_id] += counts[row]
+        count = counts[row]
+        for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            histogram[np.uint32(ids[at])] += count

@@ -25,9 +25,8 @@ def rule_trie(pipeline: Pipeline) -> Array | None:
     marks = last.get("prepend_scheme", "always") == "always" and last.get("add_prefix_space", True)
     if charsmap is None or last.get("replacement") != MARKER or not marks:
         return None
-    return np.frombuffer(charsmap, "<u4", int.from_bytes(charsmap[:4], "little") // 4, 4).astype(
-        np.int64
-    )
+    size = int.from_bytes(charsmap[:4], "little")
+    return np.frombuffer(charsmap[4 : 4 + size], "<u4").astype(np.int64)
 
 
 def untouched(chunks: Chunks, trie: Array | None) -> Array:

@@ -58,9 +58,11 @@ class Chunks:
         separator = as_array(SEPARATOR.encode())
         if SEPARATOR.encode() in values.tobytes():
             return None
-        places = np.repeat(offsets[:-1], len(separator))
-        data = np.insert(values, places, np.tile(separator, len(self))).tobytes()
-        starts = offsets[:-1] + len(separator) * np.arange(len(self))
+        order = np.full(2 * len(self), len(self))  # the separator, as one more row
+        order[1::2] = np.arange(len(self))
+        ends = np.append(offsets, len(values) + len(separator))
+        joined = Ragged(np.append(values, separator), ends).take(order)
+        data, starts = joined.values.tobytes(), joined.offsets[:-1:2]
         edges = starts[np.diff(starts // _CALL_BYTES, prepend=-1) > 0].tolist()
         return [data[start:stop].decode() for start, stop in pairwise([*edges, len(data)])]
 

@@ -20,6 +20,8 @@ from tokwright.unicode import (
 )
 
 _SPACE = ord(" ")
+# The vocabulary as `words_at`, its offsets, and each token's first eight bytes and size.
+_Tokens = tuple[Array, Array, Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,16 +50,10 @@ class Fidelity:
         self._fates = Fates(self._alone, engine, pretokenizer if self._whole_words else None)
 
     def loss(self, chunks: Chunks, ids: Ragged, specials: str = "text") -> Loss:
-        text, tokens = words_at(padded(chunks.texts.values)), self._surface_words
+        text = words_at(padded(chunks.texts.values))
         dummy = self.dummy_spaces[0] and not chunks.continues
         rows = _misspelled.sized(len(text) + len(ids.values))(
-            text,
-            chunks.texts.offsets,
-            ids.values,
-            ids.offsets,
-            tokens,
-            self._surfaces.offsets,
-            dummy,
+            text, chunks.texts.offsets, ids.values, ids.offsets, self._tokens, dummy
         )
         chunks = chunks.take(rows)
         points = decode(chunks.texts)
@@ -115,8 +111,11 @@ class Fidelity:
         return Ragged.of_bytes(tokens)
 
     @cached_property
-    def _surface_words(self) -> Array:
-        return words_at(padded(self._surfaces.values))
+    def _tokens(self) -> _Tokens:
+        words, offsets = words_at(padded(self._surfaces.values)), self._surfaces.offsets
+        sizes = np.diff(offsets).astype(np.uint64)
+        masks = np.where(sizes < 8, (1 << 8 * sizes) - 1, ~np.uint64(0))
+        return words, offsets, np.stack([words[offsets[:-1]] & masks, sizes], axis=1)
 
     def _spell(self, chunks: Chunks, ids: Ragged) -> tuple[Ragged, Array]:
         """The bytes that each chunk's tokens spell, less dummy spaces, and each token's share."""
@@ -146,30 +145,26 @@ class Fidelity:
 
 @kernel
 def _misspelled(
-    text: Array,
-    text_offsets: Array,
-    ids: Array,
-    id_offsets: Array,
-    tokens: Array,
-    token_offsets: Array,
-    dummy: bool,
+    text: Array, offsets: Array, ids: Array, id_offsets: Array, tokens: _Tokens, dummy: bool
 ) -> Array:
     """The rows whose tokens do not spell their text exactly, after any dummy space."""
-    wrong = np.zeros(len(text_offsets) - 1, np.bool_)
+    words, token_offsets, heads = tokens
+    wrong = np.zeros(len(offsets) - 1, np.bool_)
     for row in range(len(wrong)):
-        at, stop, differing = text_offsets[row], text_offsets[row + 1], np.uint64(0)
+        at, stop, differing = offsets[row], offsets[row + 1], np.uint64(0)
         for k in range(id_offsets[row], id_offsets[row + 1]):
-            first, last = token_offsets[ids[k]], token_offsets[ids[k] + 1]
-            if (
-                dummy
-                and k == id_offsets[row]
-                and first < last
-                and word(tokens, first, first + 1) == _SPACE
-            ):
-                first += 1
+            token = np.uint32(ids[np.uint64(k)])
+            head, size = heads[token, 0], np.int64(heads[token, 1])
+            skip = dummy and k == id_offsets[row] and head & np.uint64(0xFF) == _SPACE
+            if size < 8 and not skip and at < stop:  # most tokens, in one step
+                mask = (np.uint64(1) << np.uint64(8 * size)) - np.uint64(1)
+                differing |= head ^ (text[np.uint64(at)] & mask)
+                at += size
+                continue
+            first, last = token_offsets[token] + skip, token_offsets[token] + size
             end = at + last - first
             while at < end <= stop:
-                differing |= word(tokens, first, last) ^ word(text, at, end)
+                differing |= word(words, first, last) ^ word(text, at, end)
                 at, first = at + 8, first + 8
             at = end
         wrong[row] = differing != 0 or at != stop

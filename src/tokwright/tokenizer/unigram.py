@@ -20,17 +20,19 @@ from tokwright.unicode import decode, read_char
 _MARGIN = 1e-9
 _ROOT, _NO_TOKEN = -1, -1
 _MARKER = ord(MARKER)
+# `children` has a `_bit` for each character that may follow, which saves most failing lookups.
+_NODE = np.dtype([("key", "i8"), ("score", "f8"), ("token", "i4"), ("children", "u4")])
 
 
 class UnigramShortcut:
     def __init__(self, engine: HuggingFaceEngine, pretokenizer: Pretokenizer) -> None:
         self._engine, self._pretokenizer = engine, pretokenizer
-        self._scores, self._rules = engine.scores(), rule_trie(engine.pipeline)
+        self._rules = rule_trie(engine.pipeline)
         pieces = decode(Ragged.of_bytes(list(map(str.encode, engine.spellings))))
         vocabulary = engine.vocabulary
         usable = np.ones(len(pieces), np.bool_)
         usable[[i for i in vocabulary.special if i < len(pieces)]] = False
-        self._trie = _build_trie(pieces.values, pieces.offsets, usable)
+        self._trie = _build_trie(pieces.values, pieces.offsets, usable, engine.scores())
 
     @staticmethod
     def suits(engine: HuggingFaceEngine, pretokenizer: Pretokenizer) -> bool:
@@ -47,7 +49,7 @@ class UnigramShortcut:
         texts, as_is = chunks.texts, untouched(chunks, self._rules)
         spelled = self._pretokenizer.spell(chunks.take(np.flatnonzero(~as_is)), "text")
         rows = (texts.values, texts.offsets, as_is, spelled.values, spelled.offsets)
-        *found, proved = _search(*rows, self._trie, self._scores)
+        *found, proved = _search(*rows, self._trie)
         if proved.all():
             return Ragged(*found)
         left = np.flatnonzero(~proved)
@@ -56,28 +58,35 @@ class UnigramShortcut:
 
 @helper
 def _slot(trie: Array, parent: int, char: int) -> int:
-    """The trie is a hash table of (key, token) rows. This is the child's row, or a free one."""
+    """The trie is a hash table of nodes. This is the child's row, or a free one."""
     key = ((parent + 2) << 21) | char
     slot = (key * 0x1E3779B97F4A7C15 >> 32) & (len(trie) - 1)
-    while trie[slot, 0] != 0 and trie[slot, 0] != key:
+    while trie[np.uint64(slot)].key != 0 and trie[np.uint64(slot)].key != key:
         slot = (slot + 1) & (len(trie) - 1)
     return slot
 
 
+@helper
+def _bit(char: int) -> int:
+    return 1 << (char & 31)
+
+
 @kernel
-def _build_trie(chars: Array, offsets: Array, usable: Array) -> Array:
+def _build_trie(chars: Array, offsets: Array, usable: Array, scores: Array) -> Array:
     size = 16
     while size <= len(chars):
         size *= 2
-    trie = np.zeros((size, 2), np.int64)
+    trie = np.zeros(size, _NODE)
     for token in np.flatnonzero(usable):
         node = _ROOT
         for char in chars[offsets[token] : offsets[token + 1]]:
             parent, node = node, _slot(trie, node, char)
-            if trie[node, 0] == 0:
-                trie[node, 0], trie[node, 1] = ((parent + 2) << 21) | char, _NO_TOKEN
+            if trie[node].key == 0:
+                trie[node].key, trie[node].token = ((parent + 2) << 21) | char, _NO_TOKEN
+            if parent != _ROOT:
+                trie[parent].children |= _bit(char)
         if node != _ROOT:
-            trie[node, 1] = token
+            trie[node].token, trie[node].score = token, scores[token]
     return trie
 
 
@@ -89,7 +98,6 @@ def _search(
     spelled: Array,
     offsets: Array,
     trie: Array,
-    scores: Array,
 ) -> tuple[Array, ...]:
     """Each chunk's ids as values and offsets, and whether they are proved to be the engine's.
 
@@ -111,7 +119,7 @@ def _search(
                 length, at = _read_word(text, at, stop, chars), stop
             else:
                 length, at = _read_pretoken(spelled, at, stop, chars)
-            proved[row] = length > 0 and _viterbi(chars, length, trie, scores, best, starts, tokens)
+            proved[row] = length > 0 and _viterbi(chars, length, trie, best, starts, tokens)
             first, end = count, length
             while end > 0 and proved[row]:
                 proved[row] = tokens[end] != _NO_TOKEN
@@ -153,7 +161,7 @@ def _read_pretoken(spelled: Array, at: int, stop: int, chars: Array) -> tuple[in
 
 @helper
 def _viterbi(
-    chars: Array, length: int, trie: Array, scores: Array, best: Array, starts: Array, tokens: Array
+    chars: Array, length: int, trie: Array, best: Array, starts: Array, tokens: Array
 ) -> bool:
     """Fill in the best last token for each end, none at a tie. False at an unknown character."""
     best[0] = 0.0
@@ -163,15 +171,16 @@ def _viterbi(
         node = _ROOT
         for end in range(start + 1, length + 1):
             node = _slot(trie, node, chars[end - 1])
-            token = trie[node, 1] if trie[node, 0] else _NO_TOKEN
+            found = trie[np.uint64(node)]
+            token = found.token if found.key else _NO_TOKEN
             if token != _NO_TOKEN:
-                score = best[start] + scores[token]
+                score = best[start] + found.score
                 margin = _MARGIN * (1 + abs(score))
                 if score > best[end] - margin:
                     tokens[end] = token if score > best[end] + margin else _NO_TOKEN
                     best[end], starts[end] = max(score, best[end]), start
             elif end == start + 1:
                 return False
-            elif trie[node, 0] == 0:
+            if not found.children & _bit(chars[end]):
                 break
     return True
