@@ -25,13 +25,15 @@ def glotscope() -> list[str]:
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(DEVTEST)
     options = ["--corpus", "flores_plus", "--corpus-root", str(WORK / "glotscope")]
-    options += ["--corpus-version", "local", "--normalization", "none", "--segmenter", "whitespace"]
+    options += ["--corpus-version", "local", "--normalization", "none"]
     options += ["--languages", ",".join(sorted(path.stem for path in DEVTEST.iterdir()))]
     options += ["--parity-reference", "eng_Latn", "--gini", "--renyi-alpha", "2.5"]
     # It fails on `tokenizers` 1.x.
     program = str(python_with("glotscope", "tokenizers<1").with_name("glotscope"))
-    runs = (shlex.join([program, "analyze", str(tokenizer(name)), *options]) for name in NAMES)
-    return ["sh", "-c", " ; ".join(runs)]
+    # It refuses word metrics for mBERT, which doesn't know Amharic.
+    words = {name: ["--segmenter", "whitespace"] * (name != "mbert") for name in NAMES}
+    runs = ([program, "analyze", str(tokenizer(name)), *options, *words[name]] for name in NAMES)
+    return ["sh", "-c", " && ".join(map(shlex.join, runs))]
 
 
 def folder_of(name: str) -> str:

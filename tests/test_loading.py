@@ -24,6 +24,7 @@ from tokwright import TokwrightError, files
 from tokwright.tokenizer import hub
 from tokwright.tokenizer.formats import pickled
 from tokwright.tokenizer.loading import load_all
+from tokwright.tokenizer.pipeline import BYTE_LEVEL, Pipeline
 
 TEXT = "Hello, wörld!  It's 2024\n\tनमस्ते 日本語 e\u0301 🙂"
 RANKS = {bytes([byte]): byte for byte in range(256)} | {b"ab": 256, b" a": 257, b"12": 258}
@@ -301,3 +302,14 @@ def test_lossless_tokenizers_round_trip(name, text):
     assert tokenizer.decode(tokenizer.encode(text)) == text
     assert b"".join(piece.bytes for piece in tokenizer.pieces(text)) == text.encode()
     assert not any(tokenizer.losses(text).values())
+
+
+def test_a_pipeline_that_only_the_older_line_runs(tmp_path):
+    steps = [{"type": "Digits", "individual_digits": True}, BYTE_LEVEL | {"add_prefix_space": True}]
+    model = {"type": "BPE", "vocab": {"Ġ": 0, "a": 1, "1": 2}, "merges": []}
+    (path := tmp_path / "t.json").write_text(json.dumps(Pipeline([], steps, []).document(model)))
+    if support.LINE_1:
+        with pytest.raises(TokwrightError, match=r"t\.json: .*cannot load.*tokenizers<0\.24"):
+            tokwright.load(path)
+    else:
+        assert tokwright.load(path).encode("a1") == [0, 1, 0, 2]

@@ -31,7 +31,7 @@ class _Runner:
             built.add_tokens([tokenizers.AddedToken(SEPARATOR, normalized=False)])
         self._options = {"add_special_tokens": False}
         if LINE_1:
-            built = built.compile()
+            built = _compiled(built)
             self._options["encode_special_tokens"] = specials == "text"
         else:
             built.encode_special_tokens = specials == "text"
@@ -48,6 +48,16 @@ class _Runner:
     def encode_each(self, texts: list[str]) -> Ragged:
         encode = self.built.encode_batch if LINE_1 else self.built.encode_batch_fast
         return Ragged.of_ints([encoding.ids for encoding in encode(texts, **self._options)])
+
+
+def _compiled(built: Any) -> Any:
+    try:
+        return built.compile()
+    except ValueError as error:
+        if not any(words in str(error) for words in ("cannot load", "does not support")):
+            raise
+        cause = str(error).partition(". ")[0]
+        raise TokwrightError(f"{cause}; try `pip install 'tokenizers<0.24'`") from None
 
 
 class HuggingFaceEngine(Engine):
