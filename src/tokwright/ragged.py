@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tokwright.jit import helper, kernel
+from tokwright.jit import SMALL, helper, kernel
 
 Array = NDArray[Any]
 
@@ -78,8 +78,10 @@ class Ragged:
 
     def take(self, rows: Array) -> "Ragged":
         """The given rows, in that order."""
-        gather = _gather.sized(len(rows))
-        return Ragged(*gather(self.values, self.offsets, rows.astype(np.int32, copy=False)))
+        rows, size = rows.astype(np.int32, copy=False), len(rows)
+        if size < SMALL:  # they may be long
+            size += int((self.offsets[rows + 1] - self.offsets[rows]).sum())
+        return Ragged(*_gather.sized(size)(self.values, self.offsets, rows))
 
     def replace(self, rows: Array, others: "Ragged") -> "Ragged":
         """A copy in which these rows are those of `others`."""

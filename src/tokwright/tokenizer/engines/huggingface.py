@@ -19,6 +19,7 @@ from tokwright.tokenizer.vocabulary import BYTE_TOKENS, Vocabulary, check_ids
 LINE_1 = hasattr(tokenizers, "CompiledTokenizer")
 # The library walks a Unigram piece recursively, and a very long one overflows its stack.
 MAX_PIECE_CHARS = 1000
+_ONLY_ON_LINE_0 = ("tokenizers v1 cannot load", "slim JSON reader does not support")
 
 
 class _Runner:
@@ -31,7 +32,7 @@ class _Runner:
             built.add_tokens([tokenizers.AddedToken(SEPARATOR, normalized=False)])
         self._options = {"add_special_tokens": False}
         if LINE_1:
-            built = _compiled(built)
+            built = built.compile()
             self._options["encode_special_tokens"] = specials == "text"
         else:
             built.encode_special_tokens = specials == "text"
@@ -48,16 +49,6 @@ class _Runner:
     def encode_each(self, texts: list[str]) -> Ragged:
         encode = self.built.encode_batch if LINE_1 else self.built.encode_batch_fast
         return Ragged.of_ints([encoding.ids for encoding in encode(texts, **self._options)])
-
-
-def _compiled(built: Any) -> Any:
-    try:
-        return built.compile()
-    except ValueError as error:
-        if not any(words in str(error) for words in ("cannot load", "does not support")):
-            raise
-        cause = str(error).partition(". ")[0]
-        raise TokwrightError(f"{cause}; try `pip install 'tokenizers<0.24'`") from None
 
 
 class HuggingFaceEngine(Engine):
@@ -77,7 +68,13 @@ class HuggingFaceEngine(Engine):
             raise TokwrightError(
                 f"a piece is longer than the limit of {MAX_PIECE_CHARS:,} characters"
             )
-        self._runner("text", separated=True)  # a broken file fails here, not in mid-run
+        try:
+            self._runner("text", separated=True)  # a broken file fails here, not in mid-run
+        except ValueError as error:
+            if not any(words in str(error) for words in _ONLY_ON_LINE_0):
+                raise
+            cause = str(error).partition(". ")[0]
+            raise TokwrightError(f"{cause}; try `pip install 'tokenizers<0.24'`") from None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.document,)
