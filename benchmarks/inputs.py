@@ -3,6 +3,7 @@
 import json
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pyarrow.csv
@@ -38,7 +39,8 @@ def shapes() -> dict[str, Path]:
 
 def main() -> None:
     pair = ["compare", tokenizer("gpt2"), tokenizer("qwen3")]
-    compare, paths = [*TOKWRIGHT, *pair], shapes()
+    with ProcessPoolExecutor(1) as pool:  # a child's peak memory starts from its parent's
+        compare, paths = [*TOKWRIGHT, *pair], pool.submit(shapes).result()
     on_text = ["--corpus", paths["a.txt"]]
     old_line = ["uv", "run", "--quiet", "--project", ROOT, "--isolated", "--no-default-groups"]
     old_line += ["--group", "tokenizers-0", "tokwright", *pair]

@@ -14,6 +14,7 @@ import sentencepiece
 import support
 import tokenizers
 from hypothesis import given, settings
+from icu4py.breakers import WordBreaker
 from support import flores, hf_encoder, real
 
 import tokwright
@@ -297,9 +298,21 @@ def test_sharding_and_company_change_nothing(monkeypatch):
     documents = {"a": sample(), "b": sample()[::-1]}
     alone = tokwright.compare(real("bert"), documents).rows
     monkeypatch.setattr(corpus, "SHARD_BYTES", 20_000)
+    monkeypatch.setattr(corpus, "_SMALL_BLOCK_BYTES", 7_000)
     monkeypatch.setattr(readers, "BLOCK_BYTES", 3_000)
     monkeypatch.setattr(lexicon, "LEXICON_BYTES", 15_000)
     monkeypatch.setattr(lexicon, "BATCH_BYTES", 1_000)
     assert tokwright.compare([real("bert"), real("t5.model")], documents).rows[:2] == alone
     monkeypatch.setattr(tokwright.Tokenizer, "cut", lambda *_: None)
     assert tokwright.compare(real("bert"), documents).rows == alone
+
+
+@given(documents=oracle.corpora)
+def test_icu_words_are_those_of_whole_documents(documents):
+    documents = [*documents, "a ﾞb 1, 2 🇮🇳 🇮🇳 can' t ภาษาไทย 日本語です"]
+    segments = (segment for text in documents for segment in WordBreaker(text, "und"))
+    words = [segment for segment in segments if regex.search(r"[\p{L}\p{N}]", segment)]
+    (row,) = tokwright.compare(real("gpt2"), {"g": documents}, unit="icu").rows
+    assert row["units"] == len(words)
+    tokens = sum(len(oracle.engine("gpt2")(" " + word)) for word in words)
+    assert row["word_fertility"] == tokens / len(words)

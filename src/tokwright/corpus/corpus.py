@@ -19,6 +19,7 @@ from tokwright.ragged import Array
 
 SHARD_BYTES = 64 << 20
 _LEAST_SHARD_BYTES = 1 << 20
+_SMALL_BLOCK_BYTES = 128 << 10
 SAMPLE = Path(__file__).parent / "sample"
 _ABOUT_THE_SAMPLE = "The corpus is the small, model-written built-in sample: see --corpus."
 
@@ -46,6 +47,13 @@ class Shard:
     def numbers(self) -> Array:
         """Each document's number in its group, from 0."""
         return np.concatenate(self.block_numbers)
+
+    def append(self, block: Documents, numbers: Array) -> None:
+        # Each block costs a few calls, which adds up over many small files.
+        if self.blocks and len(self.blocks[-1].data) + len(block.data) < _SMALL_BLOCK_BYTES:
+            block, numbers = self.blocks.pop() + block, np.append(self.block_numbers.pop(), numbers)
+        self.blocks.append(block)
+        self.block_numbers.append(numbers)
 
     def split(self, blocks: int) -> tuple["Shard", "Shard"]:
         first = Shard(self.group, self.blocks[:blocks], self.block_numbers[:blocks])
@@ -156,8 +164,7 @@ class Corpus:
             numbers = first + rows if self.parallel else self._filled[group] + np.arange(len(rows))
             self._filled[group] += len(rows)
             self._last_filled[group] = first + int(rows[-1]) + 1
-            shard.blocks.append(block.take(rows))
-            shard.block_numbers.append(numbers)
+            shard.append(block.take(rows), numbers)
 
     def _blocks(self, label: str) -> Iterator[tuple[Block, int]]:
         source = self._sources[label]

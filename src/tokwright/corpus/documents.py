@@ -47,6 +47,11 @@ class Documents:
     def __len__(self) -> int:
         return len(self.starts)
 
+    def __add__(self, other: "Documents") -> "Documents":
+        shift = len(self.data)
+        starts, stops = (self.starts, other.starts + shift), (self.stops, other.stops + shift)
+        return Documents(*map(np.concatenate, ((self.data, other.data), starts, stops)))
+
     def take(self, rows: Array) -> "Documents":
         return Documents(self.data, self.starts[rows], self.stops[rows])
 

@@ -1,9 +1,9 @@
 """Counting the text itself: characters, fertility's units, and the words to encode alone."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cache
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -14,8 +14,9 @@ from tokwright.corpus.documents import Documents
 from tokwright.corpus.lexicon import Lexicon
 from tokwright.errors import TokwrightError, blame, one_of
 from tokwright.jit import kernel
-from tokwright.ragged import Array, add_at, padded
-from tokwright.unicode import char_table, read_char
+from tokwright.ragged import Array, add_at, offsets_of, padded
+from tokwright.tokenizer.chunks import Chunks
+from tokwright.unicode import char_table, code_points, read_char, utf8_lengths
 
 UNITS = ("words", "whitespace", "icu", "chars", "bytes", "documents")
 
@@ -78,19 +79,21 @@ def survey(shard: Shard, lexicon: Lexicon, unit: Unit) -> Survey:
     """Count the shard's text, and add its words to the lexicon."""
     totals = np.zeros(5, np.int64)
     chunk_units = np.empty(len(lexicon), np.int32)
-    by_library = unit.name in ("icu", "pattern")
     words = []
     for batch in lexicon.batches(for_encoding=False):
         texts, rows = batch.chunks.texts, batch.rows
         chars, found, *spans, weights = _scan(
             texts.values, texts.offsets, batch.counts, _classes(), unit.name == "whitespace", totals
         )
+        if unit.name == "icu":
+            owners, *spans = _icu_words(batch.chunks)
+            found, weights = np.bincount(owners, minlength=len(texts)), batch.counts[owners]
         chunk_units[rows] = {"chars": chars, "bytes": texts.lengths}.get(unit.name, found)
-        if not by_library:
+        if unit.pattern is None:
             words.append((lexicon.add_words(padded(texts.values), *spans), weights.copy()))
     document_units = lexicon.per_document(chunk_units)
-    if by_library:
-        document_units, distinct = _segment(shard, unit)
+    if unit.pattern is not None:
+        document_units, distinct = _matches(shard, unit.pattern)
         block = Documents.of(distinct)
         weights = np.fromiter(distinct.values(), np.int64, len(distinct))
         words.append((lexicon.add_words(block.data, block.starts, block.stops), weights))
@@ -106,30 +109,29 @@ def survey(shard: Shard, lexicon: Lexicon, unit: Unit) -> Survey:
     )
 
 
-def _segment(shard: Shard, unit: Unit) -> tuple[Array, Counter[str]]:
-    """The units in each document, and how often each occurs. These may span a cut."""
-    distinct: Counter[str] = Counter()
-    per_document = []
-    for block in shard.blocks:
-        for found in _units_by_document(block.strings(), unit):
-            distinct.update(found)
-            per_document.append(len(found))
+def _matches(shard: Shard, pattern: str) -> tuple[Array, Counter[str]]:
+    """The matches in each document, and how often each occurs. These may span a cut."""
+    units, distinct, per_document = regex.compile(pattern), Counter[str](), []
+    for text in chain.from_iterable(block.strings() for block in shard.blocks):
+        every = [m[0] for m in units.finditer(text)] if units.groups else units.findall(text)
+        distinct.update(found := list(filter(None, every)))
+        per_document.append(len(found))
     return np.array(per_document, np.int64), distinct
 
 
-def _units_by_document(texts: list[str], unit: Unit) -> Iterator[list[str]]:
-    if unit.pattern is not None:
-        pattern = regex.compile(unit.pattern)
-        for text in texts:
-            found = (
-                [m[0] for m in pattern.finditer(text)] if pattern.groups else pattern.findall(text)
-            )
-            yield list(filter(None, found))
-    else:
-        from icu4py.breakers import WordBreaker
+def _icu_words(chunks: Chunks) -> tuple[Array, Array, Array]:
+    """Each word's chunk, and its span in bytes. ICU always breaks at a cut and at a line feed."""
+    from icu4py.breakers import WordBreaker
 
-        is_word = cache(lambda segment: regex.search(r"[\p{L}\p{N}]", segment) is not None)
-        yield from (list(filter(is_word, WordBreaker(text, "und"))) for text in texts)
+    text = "\n".join(chunks.strings())
+    points = code_points(text)
+    edges = offsets_of(np.fromiter(map(len, WordBreaker(text, "und")), np.int64))
+    is_word = np.logical_or.reduceat(char_table(r"[\p{L}\p{N}]")[points], edges[:-1])
+    edges = offsets_of(utf8_lengths(points))[edges]
+    starts, stops = edges[:-1][is_word], edges[1:][is_word]
+    chunk_starts = chunks.texts.offsets[:-1] + np.arange(len(chunks))
+    owners = np.searchsorted(chunk_starts, starts, side="right") - 1
+    return owners, starts - owners, stops - owners
 
 
 @cache
