@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from typing import Any, TypedDict, TypeVar
+from typing import Any, TypeVar
 
 from tokwright.corpus.corpus import SHARD_BYTES, Corpus, Shard
 from tokwright.errors import TokwrightError
@@ -20,12 +20,6 @@ Progress = Callable[[int, int | None], None]
 
 # On a worker process: the function of the run that it serves, with its tokenizers built.
 _current: dict[str, Callable[[Shard], Any]] = {}
-
-
-class WorkOptions(TypedDict, total=False):
-    jobs: int | None
-    executor: Executor | None
-    progress: Progress | None
 
 
 @dataclass(frozen=True)
