@@ -64,7 +64,7 @@ def main() -> None:
     against_baseline("The large corpus, four tokenizers", large_corpus(), FOUR, "gigatoken")
     against_baseline("The large corpus, GPT-2", large_corpus(), ["gpt2"])
     for title, corpus in (
-        ("Chinese, 12 MB", only("zh", "zh-Hant")),
+        ("Chinese, 9 MB", only("zh", "zh-Hant")),
         ("Random ids, 100 MB", random_ids(100)),
     ):
         against_baseline(f"{title}, six tokenizers", corpus, SIX)

@@ -8,6 +8,7 @@ from typing import Any, Literal, Unpack
 
 from tokwright.api.result import Result
 from tokwright.corpus.corpus import Corpus, CorpusOptions
+from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.edit import train as edit
@@ -39,6 +40,7 @@ def train(
     """
     tokens = (special,) if isinstance(special, str) else tuple(special)
     parallel: CorpusOptions = options | {"parallel": True}
+    warm_up()
     data = edit.train(
         Corpus(corpus, **options),
         None if dev is None else Corpus(dev, **parallel),

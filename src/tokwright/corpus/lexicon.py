@@ -34,7 +34,7 @@ class Batch:
     @cached_property
     def counted_runs(self) -> tuple[Chunks, Array]:
         """For sums over the corpus: words that occur equally often as one text, and how often."""
-        if not self.chunks.continues:
+        if not self.chunks.continues or self.chunks.plain is None:
             return self.chunks, self.counts
         order = np.argsort(self.counts)[np.count_nonzero(self.counts == 0) :]
         runs, firsts = self.chunks.take(order).runs_of(self.counts[order])
@@ -87,7 +87,7 @@ class Lexicon:
         """The numbers of these spans as chunks after a space. New ones occur 0 times."""
         return self._followers.add(data, starts, stops) + len(self._openers)
 
-    def batches(self, for_encoding: bool = True) -> Iterator[Batch]:
+    def batches(self, mark_plain: bool = True) -> Iterator[Batch]:
         counts = self.counts
         parts = ((self._openers.texts, 0, False), (self._followers.texts, len(self._openers), True))
         for texts, base, continues in parts:
@@ -96,7 +96,7 @@ class Lexicon:
                 end = np.searchsorted(texts.offsets, texts.offsets[first] + BATCH_BYTES)
                 stop = min(int(end), len(texts))
                 rows, plain = texts.rows(first, stop), None
-                if for_encoding and self._cut is not None:
+                if mark_plain and self._cut is not None:
                     plain = _plain(rows.values, rows.offsets, continues, _forbidden(self._cut))
                 numbers = slice(base + first, base + stop)
                 yield Batch(Chunks(rows, continues, plain), numbers, counts[numbers])

@@ -77,10 +77,12 @@ def _count_shard(
 ) -> tuple[str, Ragged, Array, int, TextCounts]:
     lexicon, known = Lexicon(shard.blocks, cut), Interner()
     rows, weights, added = [], [], 0
-    for batch in lexicon.batches(for_encoding=False):
+    # Words can be joined into runs only if the pipeline parts them again.
+    for batch in lexicon.batches(mark_plain=bool(pretokenizer.pipeline.splitters)):
+        runs, uses = batch.counted_runs
         with blame(f"{shard.group} could not be split into pre-tokens"):
-            split = pretokenizer.split(batch.chunks, specials)
-        counts = np.repeat(batch.counts, np.diff(split.offsets))
+            split = pretokenizer.split(runs, specials)
+        counts = np.repeat(uses, np.diff(split.offsets))
         added += int(counts[split.added].sum())
         rows.append(_intern(known, split.texts, ~split.added))
         weights.append(counts[~split.added])

@@ -80,7 +80,7 @@ def survey(shard: Shard, lexicon: Lexicon, unit: Unit) -> Survey:
     totals = np.zeros(5, np.int64)
     chunk_units = np.empty(len(lexicon), np.int32)
     words = []
-    for batch in lexicon.batches(for_encoding=False):
+    for batch in lexicon.batches(mark_plain=False):
         texts, rows = batch.chunks.texts, batch.rows
         chars, found, *spans, weights = _scan(
             texts.values, texts.offsets, batch.counts, _classes(), unit.name == "whitespace", totals

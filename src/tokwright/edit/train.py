@@ -1,6 +1,7 @@
 """Training a byte-level BPE, for compression or for fairness."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.pretokens import GroupCounts, PretokenCounts, count_pretokens
 from tokwright.corpus.units import TextCounts, Unit
-from tokwright.corpus.workers import Workers
+from tokwright.corpus.workers import Workers, cores
 from tokwright.edit import folder
 from tokwright.edit.costs import check_labels, judged, needed_units
 from tokwright.edit.draft import Draft
@@ -158,9 +159,13 @@ def _rows(
         Pipeline([], [BYTE_LEVEL], []).document(saved.engine.document["model"])
     )
     lengths = np.zeros(len(counts.texts), np.int64)
-    for first in range(0, len(lengths), _BATCH_ROWS):
+
+    def encode(first: int) -> None:
         batch = Chunks(counts.texts.rows(first, min(first + _BATCH_ROWS, len(lengths))))
         lengths[first : first + _BATCH_ROWS] = model.encode_chunks(batch, "text").lengths
+
+    with ThreadPoolExecutor(cores()) as pool:
+        list(pool.map(encode, range(0, len(lengths), _BATCH_ROWS)))
     sizes = counts.texts.lengths
     for name, group in counts.groups.items():
         tokens = int(lengths[group.rows] @ group.counts)
