@@ -17,7 +17,7 @@ from tokwright.corpus.sources import STDIN, find_sources
 from tokwright.errors import TokwrightError, blame
 from tokwright.ragged import Array
 
-SHARD_BYTES = 64 << 20
+SHARD_BYTES = 56 << 20
 _LEAST_SHARD_BYTES = 1 << 20
 _SMALL_BLOCK_BYTES = 128 << 10
 SAMPLE = Path(__file__).parent / "sample"

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, reduce
+from functools import lru_cache, reduce
 
 import numpy as np
 
@@ -31,7 +31,6 @@ class Batch:
     counts: Array
     """How often each occurs."""
 
-    @cached_property
     def counted_runs(self) -> tuple[Chunks, Array]:
         """For sums over the corpus: words that occur equally often as one text, and how often."""
         if not self.chunks.continues or self.chunks.plain is None:

@@ -79,7 +79,7 @@ def _count_shard(
     rows, weights, added = [], [], 0
     # Words can be joined into runs only if the pipeline parts them again.
     for batch in lexicon.batches(mark_plain=bool(pretokenizer.pipeline.splitters)):
-        runs, uses = batch.counted_runs
+        runs, uses = batch.counted_runs()
         with blame(f"{shard.group} could not be split into pre-tokens"):
             split = pretokenizer.split(runs, specials)
         counts = np.repeat(uses, np.diff(split.offsets))

@@ -17,6 +17,8 @@ from tokwright.tokenizer.cuts import Cut
 
 # The bootstrap draws from this many blocks. Document n is in block n % BLOCKS in every group.
 BLOCKS = 256
+# From here on, memory matters more than parsing a vocabulary again.
+_MANY_BATCHES = 32
 
 
 @dataclass(eq=False)
@@ -105,15 +107,19 @@ class _Task:
             for i in members:
                 tokenizer = self.tokenizers[i]
                 counted, lengths = _encode(tokenizer, lexicon, batches, numbers, self.specials)
-                counted.pretokens = _floor(tokenizer, counted, batches, self.specials)
                 counted.words = int(text.word_counts.sum())
                 counted.word_tokens = int(text.word_counts @ lengths)
                 counted.continued_words = int(text.word_counts @ (lengths > 1))
                 tokens = lexicon.per_document(lengths)
                 counted.blocks = _by_block(blocks, tokens)
                 tallies[i] = counted
+                if len(batches) > _MANY_BATCHES:
+                    tokenizer.engine.release()
                 if self.per_document:
                     by_document[:, i] = tokens
+            _count_pretokens(
+                [(self.tokenizers[i], tallies[i]) for i in members], batches, self.specials
+            )
         listed = (
             (numbers.tolist(), shard.strings(), by_document.tolist()) if by_document.size else ()
         )
@@ -151,14 +157,21 @@ def _encode(
     return result, lengths
 
 
-def _floor(tokenizer: Tokenizer, counted: TokenTally, batches: list[Batch], specials: str) -> int:
-    """The number of pre-tokens."""
-    if specials == "text" and (starts := tokenizer.starting_tokens) is not None:
-        return int(counted.counts @ starts[counted.ids])
-    if not tokenizer.engine.pipeline.splitters:
-        return 0
-    runs = (batch.counted_runs for batch in batches if batch.counts.any())
-    return sum(int(tokenizer.pretokenizer.count(run, specials) @ counts) for run, counts in runs)
+def _count_pretokens(
+    tallies: list[tuple[Tokenizer, TokenTally]], batches: list[Batch], specials: str
+) -> None:
+    """The floor: from the ids where they tell, else by running the pre-tokenizer alone."""
+    to_run = []
+    for tokenizer, counted in tallies:
+        if specials == "text" and (starts := tokenizer.starting_tokens) is not None:
+            counted.pretokens = int(counted.counts @ starts[counted.ids])
+        elif tokenizer.engine.pipeline.splitters:
+            to_run.append((tokenizer.pretokenizer, counted))
+    for runs, counts in (
+        batch.counted_runs() for batch in batches if to_run and batch.counts.any()
+    ):
+        for pretokenizer, counted in to_run:
+            counted.pretokens += int(pretokenizer.count(runs, specials) @ counts)
 
 
 @kernel

@@ -48,6 +48,9 @@ class Engine(ABC):
     def __reduce__(self) -> tuple[Any, ...]:
         """Engines travel to a cluster's workers as the data that they were built from."""
 
+    def release(self) -> None:  # noqa: B027
+        """Free what encoding does not need and can be built again."""
+
     def wrapping(self) -> tuple[list[int], list[int]]:
         """The ids that the tokenizer would put before and after a text, such as BOS and EOS."""
         return [], []

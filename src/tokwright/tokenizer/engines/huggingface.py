@@ -105,6 +105,10 @@ class HuggingFaceEngine(Engine):
         specials = "parse" if self.model["type"] == "Unigram" else "text"  # with every piece intact
         return self._runner(specials, separated=True).built.decode(ids, skip_special_tokens=False)
 
+    def release(self) -> None:
+        for cached in ("_vocab", "spellings"):
+            vars(self).pop(cached, None)
+
     def wrapping(self) -> tuple[list[int], list[int]]:
         built = self.built
         ids = built.encode(SEPARATOR, add_special_tokens=True).ids
