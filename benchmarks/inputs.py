@@ -12,6 +12,14 @@ from harness import ROOT, TOKWRIGHT, WORK, large_corpus, race, run, tokenizer
 from xopen import xopen
 
 LANGUAGES = ("de", "fr", "ru", "ja", "el")
+READ = """
+import sys, time
+from tokwright.corpus.corpus import Corpus
+for _ in range(2):  # the first pass pays for imports
+    start = time.perf_counter()
+    size = sum(shard.size for shard in Corpus(sys.argv[1]).shards())
+print(size / 1e6 / (time.perf_counter() - start))
+"""
 
 
 def shapes() -> dict[str, Path]:
@@ -56,6 +64,9 @@ def main() -> None:
             "the API, from an iterable": [sys.executable, "-c", script, *pair[1:], paths["a.txt"]],
         },
     )
+    for name in (name for name in paths if name.startswith("a.")):
+        rate = float(run([sys.executable, "-c", READ, paths[name]]).output)
+        print(f"  reading {name:32} {rate:5.0f} MB/s")
     with tempfile.TemporaryDirectory() as empty:
         first = ["env", f"NUMBA_CACHE_DIR={empty}", *compare]
         race("The built-in sample", {"later runs": compare, "the first run": first}, runs=1)
