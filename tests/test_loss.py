@@ -23,6 +23,9 @@ CAUSES = ("unknown", "dropped", "normalized", "spacing")
         ("t5", "f{x}", {"unknown": 2}),
         ("t5", "日本語の テキスト a", {"unknown": 8}),
         ("t5.model", "日本語の テキスト a", {"unknown": 8}),
+        ("t5", "Σ¨  the cat", {"unknown": 2, "spacing": 2}),  # ¨ brings a space, and one is folded
+        ("mbert", "a\x0cភាសា  b", {"unknown": 6, "spacing": 1}),
+        ("t5.model", "Σ¨ the cat", {"unknown": 2, "spacing": 1}),
         ("xlmr", "ﬁ，①", {"normalized": 3}),
         ("xlmr", "a\u200cb", {"normalized": 1}),
         ("xlmr", "Tie\u0302\u0301ng Vie\u0323\u0302t", {"dropped": 2}),

@@ -31,6 +31,7 @@ class Characters(NamedTuple):
     image_offsets: Array
     causes: Array  # why the image is not the character, or KEPT
     blank: Array  # whether it is whitespace or becomes whitespace
+    fuses: Array  # whether it is unknown and can share the unknown token before it
     joins: Array
     whole_words: bool  # whether one unknown token replaces a whole pre-token
     unknown_text: Array  # the unknown token's own string, where that is parsed
@@ -61,7 +62,7 @@ def align(
                 continue
             after_unknown = k > first_out and out[k - 1] == UNK and not chars.whole_words
             start = k
-            if not (after_unknown and chars.causes[chars.slots[text[i]]] == UNKNOWN):
+            if not (after_unknown and chars.fuses[chars.slots[text[i]]]):
                 while start < out_stop and chars.is_space[out[start]]:
                     start += 1
             cause, next_i, next_k = _match_char(
@@ -229,7 +230,9 @@ def _end_of_word(text: Array, i: int, stop: int, chars: Characters) -> int:
     end = i + 1
     for j in range(i + 1, stop if joins != ALONE else 0):
         slot = chars.slots[text[j]]
-        if chars.causes[slot] != DROPPED:
+        # BERT deletes a form feed, which is whitespace, and so joins the words around it.
+        deleted = chars.blank[slot] and chars.joins[slot] == LETTER_LIKE
+        if chars.causes[slot] != DROPPED and not deleted:
             if chars.blank[slot] or chars.joins[slot] != joins:
                 break
             end = j + 1

@@ -45,6 +45,7 @@ class Fates:
             image_offsets=np.zeros(2, np.int64),
             causes=np.zeros(1, np.int8),
             blank=np.zeros(1, np.bool_),
+            fuses=np.zeros(1, np.bool_),
             joins=np.zeros(1, np.int8),
             whole_words=self._words is not None,
             unknown_text=np.empty(0, np.int32),
@@ -63,6 +64,7 @@ class Fates:
             image_offsets=np.append(known.image_offsets, ends),
             causes=np.append(known.causes, np.array(causes, np.int8)),
             blank=np.append(known.blank, blank),
+            fuses=np.append(known.fuses, self._fuses(chars, np.array(causes) == align.UNKNOWN)),
             joins=np.append(known.joins, self._joins(chars).astype(np.int8)),
         )
         # Shared with older tables, whose users never look up these characters.
@@ -84,6 +86,13 @@ class Fates:
     def _becomes_space(self, char: str) -> bool:
         between, spaced, joined = self._spell([f"a{char}a", "a a", "aa"])
         return between == spaced != joined
+
+    def _fuses(self, chars: list[str], unknown: Array) -> Array:
+        """Some unknown characters start a new word: NFKC makes ¨ a space and a mark."""
+        fuses, rows = unknown.copy(), np.flatnonzero(unknown)
+        spelled = self._spell([f"a{chars[row]}" for row in rows.tolist()]) if len(rows) else []
+        fuses[rows] = [not text.lstrip()[1:2].isspace() for text in spelled]
+        return fuses
 
     def _joins(self, chars: list[str]) -> Array:
         if self._words is None:
