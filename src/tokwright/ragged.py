@@ -95,6 +95,10 @@ class Ragged:
         taken = table.take(self.values)
         return Ragged(taken.values, taken.offsets[self.offsets])
 
+    def starts_with_space(self) -> Array:
+        """For each row of bytes, whether its first is a space."""
+        return (self.lengths > 0) & (np.append(self.values, 0)[self.offsets[:-1]] == ord(" "))
+
     def sums(self) -> Array:
         totals = offsets_of(self.values)
         return np.diff(totals[self.offsets])
@@ -117,10 +121,3 @@ def _gather(values: Array, offsets: Array, rows: Array) -> tuple[Array, Array]:
         for j in range(np.uint64(ends[i + 1]) - target):
             gathered[target + j] = values[source + j]
     return gathered, ends
-
-
-@kernel
-def add_at(sums: Array, places: Array, values: Array) -> None:
-    """As `np.add.at`, which holds the GIL."""
-    for i, place in enumerate(places):
-        sums[place] += values[i]

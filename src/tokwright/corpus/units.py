@@ -14,7 +14,7 @@ from tokwright.corpus.documents import Documents
 from tokwright.corpus.lexicon import Lexicon
 from tokwright.errors import TokwrightError, blame, one_of
 from tokwright.jit import kernel
-from tokwright.ragged import Array, add_at, offsets_of, padded
+from tokwright.ragged import Array, offsets_of, padded
 from tokwright.tokenizer.chunks import Chunks
 from tokwright.unicode import char_table, code_points, read_char, utf8_lengths
 
@@ -101,7 +101,7 @@ def survey(shard: Shard, lexicon: Lexicon, unit: Unit) -> Survey:
         document_units[:] = 1
     word_counts = np.zeros(len(lexicon), np.int64)
     for numbers, weights in words:
-        add_at(word_counts, numbers, weights)
+        np.add.at(word_counts, numbers, weights)
     return Survey(
         TextCounts(*np.append(totals, document_units.sum()).tolist()),
         document_units,

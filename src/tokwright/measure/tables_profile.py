@@ -10,7 +10,7 @@ from tokwright.corpus.interner import Interner
 from tokwright.jit import kernel
 from tokwright.ragged import Array, Ragged, padded
 from tokwright.tokenizer.base import Tokenizer
-from tokwright.tokenizer.segmenter import Segmenter, starts_with_space
+from tokwright.tokenizer.segmenter import Segmenter
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def profile(
         ids = segmenter.segment(types)
         pieces[block] = ids.lengths
         fingerprints[block], morpheme_pieces[block] = _summarise(
-            ids.values, ids.offsets, starts_with_space(types), plain, spaced, is_morpheme
+            ids.values, ids.offsets, types.starts_with_space(), plain, spaced, is_morpheme
         )
         return dictionary.counts[block], ids
 

@@ -167,9 +167,10 @@ def _count_pretokens(
             counted.pretokens = int(counted.counts @ starts[counted.ids])
         elif tokenizer.engine.pipeline.splitters:
             to_run.append((tokenizer.pretokenizer, counted))
-    for runs, counts in (
-        batch.counted_runs() for batch in batches if to_run and batch.counts.any()
-    ):
+    for batch in batches:
+        if not (to_run and batch.counts.any()):
+            continue
+        runs, counts = batch.counted_runs()
         for pretokenizer, counted in to_run:
             counted.pretokens += int(pretokenizer.count(runs, specials) @ counts)
 

@@ -47,7 +47,7 @@ def starting_tokens(engine: Engine) -> Array | None:
             unknown_starts = False
         case _:
             return None
-    starts = vocabulary.spaced()
+    starts = vocabulary.packed.starts_with_space()
     starts[list(vocabulary.added)] = True
     if vocabulary.unknown is not None:
         starts[vocabulary.unknown] = unknown_starts

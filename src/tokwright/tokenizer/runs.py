@@ -22,7 +22,7 @@ def word_starts(engine: Engine, specials: str) -> Array | None:
         takes_one_space = token["content"].startswith(" ") and not token["content"].startswith("  ")
         if takes_one_space or token["lstrip"] or (token["normalized"] and rewrites):
             return None
-    starts = vocabulary.spaced()
+    starts = vocabulary.packed.starts_with_space()
     lone_spaces = np.flatnonzero(starts & (vocabulary.packed.lengths == 1)).tolist()
     return starts if set(lone_spaces) - vocabulary.byte_fallback - set(vocabulary.added) else None
 

@@ -9,7 +9,7 @@ import numpy as np
 import regex
 
 from tokwright.errors import blame
-from tokwright.ragged import Array, Ragged, offsets_of
+from tokwright.ragged import Ragged, offsets_of
 from tokwright.tokenizer.alphabet import ALPHABET, unspell
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.chunks import Chunks
@@ -48,7 +48,7 @@ class Segmenter:
     def segment(self, entries: Ragged) -> Ragged:
         """The ids of each entry. No entry may be empty."""
         if self.takes_bare_words:
-            spaces = entries.offsets[:-1][starts_with_space(entries)]
+            spaces = entries.offsets[:-1][entries.starts_with_space()]
             offsets = entries.offsets - np.searchsorted(spaces, entries.offsets)
             entries = Ragged(np.delete(entries.values, spaces), offsets)
         with blame(f"{self._tokenizer.name} could not segment the types"):
@@ -97,10 +97,6 @@ class Segmenter:
                 ids += next(encoded).tolist()
             rows.append(unknown if len(runs) > 1 and kind in ("WordPiece", "WordLevel") else ids)
         return _of_lists(rows)
-
-
-def starts_with_space(entries: Ragged) -> Array:
-    return entries.values[entries.offsets[:-1]] == ord(" ")
 
 
 def _of_lists(rows: list[list[int]]) -> Ragged:

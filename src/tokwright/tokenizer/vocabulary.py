@@ -67,8 +67,3 @@ class Vocabulary:
     @cached_property
     def packed(self) -> Ragged:
         return Ragged.of_bytes(self.tokens)
-
-    def spaced(self) -> Array:
-        """For each id, whether its token begins with a space."""
-        packed = self.packed
-        return (packed.lengths > 0) & (np.append(packed.values, 0)[packed.offsets[:-1]] == ord(" "))
