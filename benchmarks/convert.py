@@ -15,7 +15,7 @@ TikTokenConverter(sys.argv[1], extra_special_tokens=[]).converted().save(sys.arg
 """
 EXPORT = """
 import sys, msgspec, tokwright
-from tokwright.tokenizer.export import to_document
+from tokwright.tokenizer.formats.export import to_document
 open(sys.argv[2], "wb").write(msgspec.json.encode(to_document(tokwright.load(sys.argv[1]))))
 """
 LOAD = "import sys, tokwright; tokwright.load(sys.argv[1]).encode('Hello')"

@@ -41,10 +41,10 @@ print(round(tokens / occurrences, 4))
 def prepare() -> None:
     """The corpus's pre-tokens, and BPEs that each lack another 2% of Qwen3's merges."""
     import tokwright
+    from tokwright.commands.tables.dictionary import count_types
     from tokwright.corpus.corpus import Corpus
-    from tokwright.corpus.dictionary import count_types
     from tokwright.corpus.workers import Workers
-    from tokwright.tokenizer.alphabet import ALPHABET, spell
+    from tokwright.tokenizer.model.alphabet import ALPHABET, spell
 
     FOLDER.mkdir(parents=True, exist_ok=True)
     qwen = tokwright.load(tokenizer("qwen3"))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness import FLORES, TOKWRIGHT, WORK, Command, large_corpus, python_with, race, run
 
-from tokwright.tokenizer.patterns import PATTERNS
+from tokwright.tokenizer.model.patterns import PATTERNS
 
 OUT = WORK / "train"
 PATTERN = PATTERNS["o200k"]

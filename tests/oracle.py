@@ -15,9 +15,9 @@ from hypothesis import strategies
 from tiktoken_ext import openai_public
 
 from tokwright.corpus.corpus import Corpus
+from tokwright.corpus.tally import tally
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Workers
-from tokwright.measure.tally import tally
 
 FRAGMENTS = [
     *[" "] * 12,

@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 from support import hf_encoder, path_of, real, shared
 
 import tokwright
-from tokwright.measure import audit_file, audit_reach
-from tokwright.measure.census import census
-from tokwright.tokenizer.alphabet import ALPHABET, spell
+from tokwright.commands.audit import file_checks, reach_checks
+from tokwright.commands.audit.census import census
 from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
-from tokwright.tokenizer.pipeline import added_token
+from tokwright.tokenizer.model.alphabet import ALPHABET, spell
+from tokwright.tokenizer.model.pipeline import added_token
 
 TEXT = {"text": ["The cat sat."]}
 BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
@@ -102,11 +102,11 @@ def test_healthy_tokenizers_pass(name):
 def test_gpt2_without_one_merge():
     document = document_of("gpt2")
     document["model"]["merges"].remove("Ġ t")
-    (found,) = audit_reach.unreachable_tokens(wrap(document))
+    (found,) = reach_checks.unreachable_tokens(wrap(document))
     assert (found.severity, found.check, found.count) == ("serious", "unreachable_model", 998)
     assert 262 in found.ids  # " the"
     assert hf_encoder(document)(found.text) != [found.ids[0]]
-    assert not list(audit_reach.unreachable_tokens(real("gpt2")))
+    assert not list(reach_checks.unreachable_tokens(real("gpt2")))
 
 
 def plain_bpe(word, merges):
@@ -131,7 +131,7 @@ def test_unreachable_tokens_match_a_plain_bpe(data):
         i for word, i in document["model"]["vocab"].items() if plain_bpe(word, merges) != [word]
     ]
     assert [
-        i for found in audit_reach.unreachable_tokens(wrap(document)) for i in found.ids
+        i for found in reach_checks.unreachable_tokens(wrap(document)) for i in found.ids
     ] == expected
 
 
@@ -170,7 +170,7 @@ def test_smollm2_misses_bytes():
 
 @pytest.mark.parametrize("byte", [0x00, 0x80, 0xBF, 0xC2, 0xE0, 0xED, 0xF0, 0xF4])
 def test_the_example_holds_the_missing_byte(byte):
-    (found,) = audit_file.missing_bytes(wrap(tiny(without=bytes([byte]))))
+    (found,) = file_checks.missing_bytes(wrap(tiny(without=bytes([byte]))))
     assert byte in found.text.encode()
 
 
@@ -213,11 +213,11 @@ def test_stored_dropout():
 
 def test_robertas_post_processor_goes_stale():
     document = document_of("roberta")
-    assert not list(audit_file.stored_settings(wrap(document)))
+    assert not list(file_checks.stored_settings(wrap(document)))
     document["model"]["vocab"] |= {"</s>": 1, "<pad>": 2}
     for token in document["added_tokens"]:
         token["id"] = document["model"]["vocab"][token["content"]]
-    (found,) = audit_file.stored_settings(wrap(document))
+    (found,) = file_checks.stored_settings(wrap(document))
     assert (found.severity, found.check, found.ids) == ("serious", "stale_ids", [2])
     assert "gives </s> as 2, but its id is 1" in found.message
 

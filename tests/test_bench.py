@@ -6,8 +6,8 @@ import tiktoken
 from support import hf_encoder, path_of, real
 
 import tokwright
-from tokwright.corpus.fresh import FreshText
-from tokwright.measure import bench as measure
+from tokwright.commands.bench import measure
+from tokwright.commands.bench.fresh import FreshText
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from support import path_of, real
 
 import tokwright
 from tokwright import TokwrightError
-from tokwright.files import write_files
+from tokwright.core.files import write_files
 
 TOKWRIGHT = [sys.executable, "-m", "tokwright"]
 HOSTILE = "=1+1 <script>|\x1b[2J\x9b\\input{x}%"

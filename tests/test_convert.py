@@ -17,13 +17,13 @@ from support import content, flores, hf_encoder, path_of, real, shared
 
 import tokwright
 from tokwright import TokwrightError
+from tokwright.commands.convert import conversion as edit
+from tokwright.commands.convert.to_ranks import to_ranks
 from tokwright.corpus.corpus import SAMPLE
-from tokwright.edit import convert as edit
-from tokwright.tokenizer.alphabet import ALPHABET
-from tokwright.tokenizer.export import to_document
-from tokwright.tokenizer.export_ranks import to_ranks
-from tokwright.tokenizer.patterns import PATTERNS
-from tokwright.tokenizer.pipeline import BYTE_LEVEL, Pipeline, added_token
+from tokwright.tokenizer.formats.export import to_document
+from tokwright.tokenizer.model.alphabet import ALPHABET
+from tokwright.tokenizer.model.patterns import PATTERNS
+from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, Pipeline, added_token
 
 GPT2 = BYTE_LEVEL | {"use_regex": True}
 

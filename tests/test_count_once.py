@@ -20,12 +20,18 @@ from support import flores, hf_encoder, real
 import tokwright
 from tokwright.corpus import corpus, lexicon, readers
 from tokwright.corpus.documents import Documents
-from tokwright.tokenizer import charsmap, cuts
-from tokwright.tokenizer.alphabet import ALPHABET
-from tokwright.tokenizer.chunks import Chunks
-from tokwright.tokenizer.patterns import PATTERNS, at_a_space
-from tokwright.tokenizer.pipeline import BYTE_LEVEL, Pipeline, added_token, replace_step, split_step
-from tokwright.tokenizer.unigram import UnigramShortcut
+from tokwright.tokenizer.encode import charsmap, cuts
+from tokwright.tokenizer.encode.unigram import UnigramShortcut
+from tokwright.tokenizer.engines.chunks import Chunks
+from tokwright.tokenizer.model.alphabet import ALPHABET
+from tokwright.tokenizer.model.patterns import PATTERNS, at_a_space
+from tokwright.tokenizer.model.pipeline import (
+    BYTE_LEVEL,
+    Pipeline,
+    added_token,
+    replace_step,
+    split_step,
+)
 
 REAL = [
     *("gpt2", "smollm2", "xlmr", "t5", "mbert", "bert", "qwen3", "gemma3", "deepseek", "base"),

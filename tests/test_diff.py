@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 from support import content, flores, hf_encoder, path_of, real
 
 import tokwright
-from tokwright.measure.diff_shrink import shrink
-from tokwright.tokenizer.alphabet import ALPHABET
-from tokwright.tokenizer.pipeline import added_token
+from tokwright.commands.diff.shrink import shrink
+from tokwright.tokenizer.model.alphabet import ALPHABET
+from tokwright.tokenizer.model.pipeline import added_token
 
 MERGES = ["a b", "b c", "Ġ a", "1 2", "' s", "Ġ Ġ"]
 BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False}

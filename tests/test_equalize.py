@@ -15,14 +15,14 @@ from support import content, flores, hf_encoder, hub_file, path_of, real, shared
 
 import tokwright
 from tokwright import TokwrightError
+from tokwright.commands.equalize.exact import closest_counts
+from tokwright.commands.equalize.marks import with_marks_kept
 from tokwright.corpus.corpus import SAMPLE
-from tokwright.edit.exact import closest_counts
-from tokwright.edit.marks import with_marks_kept
-from tokwright.tokenizer.alphabet import ALPHABET
-from tokwright.tokenizer.chunks import Chunks
-from tokwright.tokenizer.patterns import PATTERNS
-from tokwright.tokenizer.pipeline import BYTE_LEVEL, Pipeline, added_token, split_step
-from tokwright.tokenizer.pretokens import Pretokenizer
+from tokwright.tokenizer.engines.chunks import Chunks
+from tokwright.tokenizer.engines.pretokens import Pretokenizer
+from tokwright.tokenizer.model.alphabet import ALPHABET
+from tokwright.tokenizer.model.patterns import PATTERNS
+from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, Pipeline, added_token, split_step
 
 FOUR = ["eng_Latn", "hin_Deva", "tel_Telu", "mai_Deva"]
 WORD = regex.compile(r"[\p{L}\p{M}\p{N}\u200c\u200d]+|[^\s\p{L}\p{M}\p{N}]")

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from support import hub_file, real
 
 import tokwright
-from tokwright.tokenizer.explain import Explainer
-from tokwright.tokenizer.patterns import PATTERNS
-from tokwright.tokenizer.pipeline import Pipeline
+from tokwright.tokenizer.model.patterns import PATTERNS
+from tokwright.tokenizer.model.pipeline import Pipeline
+from tokwright.tokenizer.spans.explain import Explainer
 
 WORDS = ["the", " lowest", " Việt", "  ", "\n", "हिन्दी", "🙂", " 2024", "'s", "مرحبا", "\x04", "é"]
 WORDS += ["e\u0301", "<s>", "</s>", "<|endoftext|>", "[SEP]", "▁", "Ġ", "##", "\x1f", "𓂀", "aaaaa"]

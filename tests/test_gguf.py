@@ -16,10 +16,10 @@ from support import content, flores, hub_file, path_of, real, shared
 
 import tokwright
 from tokwright import TokwrightError
-from tokwright.tokenizer.alphabet import ALPHABET, spell
-from tokwright.tokenizer.chunks import Chunks
+from tokwright.tokenizer.engines.chunks import Chunks
 from tokwright.tokenizer.formats import gguf_header
 from tokwright.tokenizer.formats.gguf_splits import SPLITS
+from tokwright.tokenizer.model.alphabet import ALPHABET, spell
 
 NAMES = ["bert-bge", "deepseek-coder", "deepseek-llm", "falcon", "gemma-4", "gpt-2"]
 NAMES += ["llama-bpe", "llama-spm", "mpt", "phi-3", "qwen2", "starcoder"]

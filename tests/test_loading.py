@@ -20,11 +20,11 @@ from hypothesis import given, strategies
 from support import hf_encoder, hub_file, path_of, real, shared
 
 import tokwright
-from tokwright import TokwrightError, files
-from tokwright.tokenizer import hub
-from tokwright.tokenizer.formats import pickled
+from tokwright import TokwrightError
+from tokwright.core import files
+from tokwright.tokenizer.formats import hub, pickled
 from tokwright.tokenizer.loading import load_all
-from tokwright.tokenizer.pipeline import BYTE_LEVEL, Pipeline
+from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, Pipeline
 
 TEXT = "Hello, wörld!  It's 2024\n\tनमस्ते 日本語 e\u0301 🙂"
 RANKS = {bytes([byte]): byte for byte in range(256)} | {b"ab": 256, b" a": 257, b"12": 258}

@@ -9,20 +9,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import hf_encoder
 
+from tokwright.build.draft import Draft
+from tokwright.build.leaves import Leaves
+from tokwright.build.merge_engine import MergeEngine
+from tokwright.build.renumber import renumber
+from tokwright.core.ragged import Ragged
 from tokwright.corpus import corpus as corpus_module
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.pretokens import count_pretokens
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Workers
-from tokwright.edit.draft import Draft
-from tokwright.edit.engine import MergeEngine
-from tokwright.edit.leaves import Leaves
-from tokwright.edit.renumber import renumber
-from tokwright.ragged import Ragged
-from tokwright.tokenizer.alphabet import ALPHABET
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
-from tokwright.tokenizer.pipeline import BYTE_LEVEL, Pipeline, added_token
+from tokwright.tokenizer.model.alphabet import ALPHABET
+from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, Pipeline, added_token
 
 ATOMS, GROUPS = 3, 2
 WORDS = st.lists(

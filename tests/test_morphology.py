@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from support import hf_encoder, path_of, real, shared
 
 import tokwright
-from tokwright.corpus.gold import read_gold
-from tokwright.measure import morphology as measure
+from tokwright.commands.morphology import measure
+from tokwright.commands.morphology.gold import read_gold
 
 COUNTS = ("hits", "cuts", "boundaries", "morphscore_words")
 

@@ -23,7 +23,7 @@ import tokwright
 from tokwright.playground import app, intake, shelf
 from tokwright.playground.panel import Excerpt, Panel
 from tokwright.playground.server import listen, running
-from tokwright.tokenizer.pipeline import Pipeline
+from tokwright.tokenizer.model.pipeline import Pipeline
 
 PARTS = [
     "a",

@@ -14,7 +14,7 @@ from support import hf_encoder, path_of, real, unavailable
 
 from tokwright.playground.server import listen, running
 from tokwright.playground.shelf import Shelf
-from tokwright.tokenizer.patterns import PATTERNS
+from tokwright.tokenizer.model.patterns import PATTERNS
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 QUIET += ["--disable-quic", "--no-first-run", "--disable-gpu"]

@@ -8,9 +8,9 @@ from playwright.sync_api import sync_playwright
 from support import flores, real, unavailable
 
 import tokwright
-from tokwright.present.report.charts import short_names
-from tokwright.present.report.languages import is_indic, names_of
-from tokwright.tokenizer.alphabet import ALPHABET, spell
+from tokwright.commands.report.charts import short_names
+from tokwright.commands.report.languages import is_indic, names_of
+from tokwright.tokenizer.model.alphabet import ALPHABET, spell
 
 HOSTILE = "</script></svg><img src=x onerror=window.hit=1>\"'{{7*7}}&amp;"
 TEXT = {

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import LINE_1, content, flores, path_of, real
 
 import tokwright
-from tokwright.tokenizer.alphabet import ALPHABET
+from tokwright.tokenizer.model.alphabet import ALPHABET
 
 
 @pytest.fixture(scope="module")
@@ -186,5 +186,5 @@ def test_a_short_text_needs_no_numba_or_corpus_code():
     arguments = ["show", path_of("gpt2"), path_of("t5"), "--text", "Héllo  ﬁne 🙂"]
     out = subprocess.check_output([sys.executable, "-c", program, *arguments], text=True)
     modules = out.splitlines()[-1].split()
-    assert "tokwright.measure.show" in modules
+    assert "tokwright.commands.show.measure" in modules
     assert not [name for name in modules if name.startswith(("numba", "tokwright.corpus"))]

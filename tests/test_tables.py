@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from support import hf_encoder, path_of, real
 
 import tokwright
-from tokwright.corpus import dictionary as dictionary_module
-from tokwright.corpus.dictionary import read_dictionary
-from tokwright.ragged import Ragged
-from tokwright.tokenizer.alphabet import spell
-from tokwright.tokenizer.segmenter import Segmenter
+from tokwright.commands.tables import dictionary as dictionary_module
+from tokwright.commands.tables.dictionary import read_dictionary
+from tokwright.commands.tables.segmenter import Segmenter
+from tokwright.core.ragged import Ragged
+from tokwright.tokenizer.model.alphabet import spell
 
 BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
 METASPACE = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always", "split": True}

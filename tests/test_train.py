@@ -15,7 +15,7 @@ from support import LINE_1, flores, hf_encoder
 import tokwright
 from tokwright import TokwrightError
 from tokwright.corpus.corpus import SAMPLE
-from tokwright.tokenizer.alphabet import unspell
+from tokwright.tokenizer.model.alphabet import unspell
 
 WORDS = r" ?\S+|\s+"
 TEXTS = st.lists(

@@ -3,21 +3,21 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tokwright.errors import TokwrightError as TokwrightError
+from tokwright.core.errors import TokwrightError as TokwrightError
 
 if TYPE_CHECKING:
-    from tokwright.api.audit import audit as audit
-    from tokwright.api.bench import bench as bench
-    from tokwright.api.compare import compare as compare
-    from tokwright.api.convert import convert as convert
-    from tokwright.api.diff import diff as diff
-    from tokwright.api.equalize import equalize as equalize
-    from tokwright.api.morphology import morphology as morphology
-    from tokwright.api.report import report as report
-    from tokwright.api.result import Result as Result
-    from tokwright.api.show import show as show
-    from tokwright.api.tables import tables as tables
-    from tokwright.api.train import train as train
+    from tokwright.commands.audit.command import audit as audit
+    from tokwright.commands.bench.command import bench as bench
+    from tokwright.commands.compare.command import compare as compare
+    from tokwright.commands.convert.command import convert as convert
+    from tokwright.commands.diff.command import diff as diff
+    from tokwright.commands.equalize.command import equalize as equalize
+    from tokwright.commands.morphology.command import morphology as morphology
+    from tokwright.commands.report.command import report as report
+    from tokwright.commands.result import Result as Result
+    from tokwright.commands.show.command import show as show
+    from tokwright.commands.tables.command import tables as tables
+    from tokwright.commands.train.command import train as train
     from tokwright.playground.server import serve as serve
     from tokwright.tokenizer.base import Piece as Piece
     from tokwright.tokenizer.base import Tokenizer as Tokenizer
@@ -30,18 +30,18 @@ _HOMES = {
     "load": "tokenizer.loading",
     "Piece": "tokenizer.base",
     "Tokenizer": "tokenizer.base",
-    "Result": "api.result",
-    "compare": "api.compare",
-    "show": "api.show",
-    "diff": "api.diff",
-    "audit": "api.audit",
-    "convert": "api.convert",
-    "train": "api.train",
-    "equalize": "api.equalize",
-    "tables": "api.tables",
-    "morphology": "api.morphology",
-    "bench": "api.bench",
-    "report": "api.report",
+    "Result": "commands.result",
+    "compare": "commands.compare.command",
+    "show": "commands.show.command",
+    "diff": "commands.diff.command",
+    "audit": "commands.audit.command",
+    "convert": "commands.convert.command",
+    "train": "commands.train.command",
+    "equalize": "commands.equalize.command",
+    "tables": "commands.tables.command",
+    "morphology": "commands.morphology.command",
+    "bench": "commands.bench.command",
+    "report": "commands.report.command",
     "serve": "playground.server",
 }
 __all__ = ["TokwrightError", *_HOMES]

@@ -10,7 +10,7 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 import tokwright
-from tokwright.errors import TokwrightError, describe
+from tokwright.core.errors import TokwrightError, describe
 
 # Each is a function in the module of the same name.
 COMMANDS = (
@@ -72,7 +72,7 @@ def run(arguments: list[str]) -> int:
         message = "out of memory: try fewer tokenizers at once, or --jobs 1"
     except OSError as error:
         message = f"{error.filename or 'output'}: {describe(error)}"
-    from tokwright.present.view import printable
+    from tokwright.render.view import printable
 
     print(f"error: {printable(message)}", file=sys.stderr)
     return 2

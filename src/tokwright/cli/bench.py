@@ -20,7 +20,7 @@ def bench(
         samples: How many texts of each kind to time. Default: 100, or 20 with --quick.
         seed: The seed of the generated text.
     """
-    from tokwright.present.progress import progress_bar
+    from tokwright.render.progress import progress_bar
 
     with progress_bar("Timing") as progress:
         result = tokwright.bench(

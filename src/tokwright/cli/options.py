@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 if TYPE_CHECKING:
-    from tokwright.api.result import Result
+    from tokwright.commands.result import Result
 
 Tokenizers = Annotated[
     str,
@@ -81,7 +81,7 @@ class WorkFlags:
     def keywords(self, label: str) -> Iterator[dict[str, Any]]:
         """The API's `jobs`, `executor` and `progress`."""
         from tokwright.corpus.cluster import connect
-        from tokwright.present.progress import progress_bar
+        from tokwright.render.progress import progress_bar
 
         with connect(self.cluster) as (executor, threads), progress_bar(label) as progress:
             jobs = threads if self.jobs is None else self.jobs
@@ -94,7 +94,7 @@ DEFAULT_WORK = WorkFlags()
 
 def emit(result: "Result", format: str) -> None:
     """Print the result. Where a program will read it, also tell the user its notes."""
-    from tokwright.present.view import printable
+    from tokwright.render.view import printable
 
     if format in ("csv", "json"):
         for note in getattr(result, "notes", ()):

@@ -36,7 +36,7 @@ def report(
         skip_speed: Leave out the timings, so that the same inputs give the same page.
         seed: The seed of the bootstrap.
     """
-    from tokwright.present.view import printable
+    from tokwright.render.view import printable
 
     with work.keywords("Measuring") as running:
         result = tokwright.report(

@@ -5,7 +5,7 @@ from cyclopts import Parameter
 
 import tokwright
 from tokwright.cli import options
-from tokwright.errors import TokwrightError, blame
+from tokwright.core.errors import TokwrightError, blame
 
 Texts = Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True, show_default=False)]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 
-from tokwright.errors import TokwrightError, blame
+from tokwright.core.errors import TokwrightError, blame
 
 _TIMEOUT_SECONDS = 10
 

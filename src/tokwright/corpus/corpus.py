@@ -11,11 +11,11 @@ from typing import Any, TypedDict
 
 import numpy as np
 
+from tokwright.core.errors import TokwrightError, blame
+from tokwright.core.ragged import Array
 from tokwright.corpus.documents import Documents
 from tokwright.corpus.readers import Block, Reading, Record, group_records, read_file
 from tokwright.corpus.sources import STDIN, find_sources
-from tokwright.errors import TokwrightError, blame
-from tokwright.ragged import Array
 
 SHARD_BYTES = 56 << 20
 _LEAST_SHARD_BYTES = 1 << 20

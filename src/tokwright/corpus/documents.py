@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from tokwright.errors import TokwrightError
-from tokwright.ragged import Array, Ragged, padded
-from tokwright.unicode import well_formed
+from tokwright.core.errors import TokwrightError
+from tokwright.core.ragged import Array, Ragged, padded
+from tokwright.core.unicode import well_formed
 
 MAX_DOCUMENT_BYTES = 128 << 20
 TOO_LONG = f"a document is longer than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB"

@@ -7,14 +7,14 @@ from functools import lru_cache, reduce
 
 import numpy as np
 
+from tokwright.core.interner import Interner
+from tokwright.core.jit import kernel
+from tokwright.core.ragged import Array, Ragged, offsets_of
+from tokwright.core.unicode import char_table, read_char
 from tokwright.corpus.corpus import Shard
 from tokwright.corpus.documents import Documents
-from tokwright.corpus.interner import Interner
-from tokwright.jit import kernel
-from tokwright.ragged import Array, Ragged, offsets_of
-from tokwright.tokenizer.chunks import Chunks
-from tokwright.tokenizer.cuts import CLINGING, FRAGILE, Cut
-from tokwright.unicode import char_table, read_char
+from tokwright.tokenizer.encode.cuts import CLINGING, FRAGILE, Cut
+from tokwright.tokenizer.engines.chunks import Chunks
 
 # Small enough that a batch's text and ids stay in the processor's cache.
 BATCH_BYTES = 256 << 10

@@ -5,16 +5,16 @@ from functools import partial
 
 import numpy as np
 
+from tokwright.core.errors import blame
+from tokwright.core.interner import Interner
+from tokwright.core.jit import kernel
+from tokwright.core.ragged import Array, Ragged, padded
 from tokwright.corpus.corpus import Corpus, Shard
-from tokwright.corpus.interner import Interner
 from tokwright.corpus.lexicon import Lexicon
 from tokwright.corpus.units import TextCounts, Unit, survey
 from tokwright.corpus.workers import Workers
-from tokwright.errors import blame
-from tokwright.jit import kernel
-from tokwright.ragged import Array, Ragged, padded
-from tokwright.tokenizer.cuts import Cut
-from tokwright.tokenizer.pretokens import Pretokenizer
+from tokwright.tokenizer.encode.cuts import Cut
+from tokwright.tokenizer.engines.pretokens import Pretokenizer
 
 
 @dataclass(frozen=True, eq=False)

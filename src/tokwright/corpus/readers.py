@@ -16,11 +16,11 @@ import msgspec
 import regex
 from xopen import xopen
 
+from tokwright.core.errors import TokwrightError, blame, describe, one_of
+from tokwright.core.files import plain_name
+from tokwright.core.unicode import well_formed
 from tokwright.corpus.documents import MAX_DOCUMENT_BYTES, TOO_LONG, Documents
 from tokwright.corpus.sources import SOURCE_CODE
-from tokwright.errors import TokwrightError, blame, describe, one_of
-from tokwright.files import plain_name
-from tokwright.unicode import well_formed
 
 BLOCK_BYTES = 2 << 20
 _ABOVE_THE_HEADER = regex.compile(r"(sep=)?[,;\s]*")

@@ -10,8 +10,8 @@ from typing import Any
 
 import regex
 
-from tokwright.errors import TokwrightError, blame
-from tokwright.files import plain_name, split_label
+from tokwright.core.errors import TokwrightError, blame
+from tokwright.core.files import plain_name, split_label
 
 STDIN = Path("-")
 TEXT = {".txt", ".text", ".dev", ".devtest"}

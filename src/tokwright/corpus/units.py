@@ -9,14 +9,14 @@ from typing import Self
 import numpy as np
 import regex
 
+from tokwright.core.errors import TokwrightError, blame, one_of
+from tokwright.core.jit import kernel
+from tokwright.core.ragged import Array, offsets_of, padded
+from tokwright.core.unicode import char_table, code_points, read_char, utf8_lengths
 from tokwright.corpus.corpus import Shard
 from tokwright.corpus.documents import Documents
 from tokwright.corpus.lexicon import Lexicon
-from tokwright.errors import TokwrightError, blame, one_of
-from tokwright.jit import kernel
-from tokwright.ragged import Array, offsets_of, padded
-from tokwright.tokenizer.chunks import Chunks
-from tokwright.unicode import char_table, code_points, read_char, utf8_lengths
+from tokwright.tokenizer.engines.chunks import Chunks
 
 UNITS = ("words", "whitespace", "icu", "chars", "bytes", "documents")
 

@@ -10,8 +10,8 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExec
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from tokwright.core.errors import TokwrightError
 from tokwright.corpus.corpus import SHARD_BYTES, Corpus, Shard
-from tokwright.errors import TokwrightError
 
 T = TypeVar("T")
 

@@ -15,15 +15,15 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from tokwright.errors import TokwrightError, describe
+from tokwright.core.errors import TokwrightError, describe
 from tokwright.playground import intake
 from tokwright.playground.guard import guarded
 from tokwright.playground.panel import Excerpt
 from tokwright.playground.presets import presets
 from tokwright.playground.shelf import Shelf
-from tokwright.tokenizer.align import CAUSES
 from tokwright.tokenizer.base import Specials, Tokenizer
-from tokwright.tokenizer.patterns import PATTERNS, PatternNeeded
+from tokwright.tokenizer.model.patterns import PATTERNS, PatternNeeded
+from tokwright.tokenizer.spans.align import CAUSES
 
 MAX_TEXT_BYTES = 4 << 20
 MAX_EXCERPT = 20_000

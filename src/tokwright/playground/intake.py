@@ -13,8 +13,8 @@ from pathlib import Path
 
 import regex
 
-from tokwright.errors import TokwrightError, blame
-from tokwright.files import MAX_FILE_BYTES, plain_name
+from tokwright.core.errors import TokwrightError, blame
+from tokwright.core.files import MAX_FILE_BYTES, plain_name
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.formats import detect
 from tokwright.tokenizer.formats.vocab_files import CONFIGS

@@ -6,15 +6,15 @@ from functools import cached_property
 import numpy as np
 import regex
 
-from tokwright.errors import TokwrightError
-from tokwright.present.view import shorten, visible
-from tokwright.ragged import Array, Ragged, offsets_of
-from tokwright.tokenizer.align import CAUSES
+from tokwright.core.data import Json
+from tokwright.core.errors import TokwrightError
+from tokwright.core.ragged import Array, Ragged, offsets_of
+from tokwright.core.unicode import code_points
+from tokwright.render.view import shorten, visible
 from tokwright.tokenizer.base import Specials, Tokenizer
-from tokwright.tokenizer.chunks import Chunks
-from tokwright.tokenizer.explain import Explainer, Explanation
-from tokwright.tokenizer.pipeline import Json
-from tokwright.unicode import code_points
+from tokwright.tokenizer.engines.chunks import Chunks
+from tokwright.tokenizer.spans.align import CAUSES
+from tokwright.tokenizer.spans.explain import Explainer, Explanation
 
 MAX_EXPLAINED_TOKENS = 64
 _CLUSTER = regex.compile(r"\X")

@@ -5,8 +5,8 @@ from functools import cache
 
 import langcodes
 
+from tokwright.core.files import read_bytes, split_lines
 from tokwright.corpus.corpus import SAMPLE
-from tokwright.files import read_bytes, split_lines
 
 _SENTENCES = 3
 _TOUR = ("eng_Latn", "hin_Deva", "arb_Arab", "zho_Hans")

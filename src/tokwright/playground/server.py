@@ -12,10 +12,10 @@ from typing import Any
 
 import uvicorn
 
-from tokwright.errors import TokwrightError, blame
+from tokwright.core.errors import TokwrightError, blame
 from tokwright.playground.app import build_app
 from tokwright.playground.shelf import Shelf
-from tokwright.present.view import printable
+from tokwright.render.view import printable
 from tokwright.tokenizer.loading import load_all, load_named
 
 LOOPBACK = "127.0.0.1"

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
 
-from tokwright.errors import TokwrightError, blame
+from tokwright.core.data import Json
+from tokwright.core.errors import TokwrightError, blame
 from tokwright.playground.panel import Panel
 from tokwright.tokenizer.base import Tokenizer
-from tokwright.tokenizer.pipeline import Json
 
 MAX_SECONDS = 60
 

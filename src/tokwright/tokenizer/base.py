@@ -9,20 +9,20 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tokwright.errors import TokwrightError, blame, one_of
-from tokwright.ragged import Array, Ragged
-from tokwright.tokenizer.align import CAUSES
-from tokwright.tokenizer.chunks import Chunks
-from tokwright.tokenizer.cuts import Cut, safe_cut
+from tokwright.core.data import Json
+from tokwright.core.errors import TokwrightError, blame, one_of
+from tokwright.core.ragged import Array, Ragged
+from tokwright.core.unicode import well_formed
+from tokwright.tokenizer.encode.cuts import Cut, safe_cut
+from tokwright.tokenizer.encode.runs import encode_in_runs, word_starts
+from tokwright.tokenizer.encode.unigram import UnigramShortcut
 from tokwright.tokenizer.engines.base import Engine
+from tokwright.tokenizer.engines.chunks import Chunks
 from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
-from tokwright.tokenizer.fidelity import Fidelity
-from tokwright.tokenizer.pipeline import Json
-from tokwright.tokenizer.pretokens import Pretokenizer, starting_tokens
-from tokwright.tokenizer.runs import encode_in_runs, word_starts
-from tokwright.tokenizer.unigram import UnigramShortcut
-from tokwright.tokenizer.vocabulary import Vocabulary
-from tokwright.unicode import well_formed
+from tokwright.tokenizer.engines.pretokens import Pretokenizer, starting_tokens
+from tokwright.tokenizer.model.vocabulary import Vocabulary
+from tokwright.tokenizer.spans.align import CAUSES
+from tokwright.tokenizer.spans.aligner import Fidelity
 
 Specials = Literal["text", "parse"]
 SPECIALS = ("text", "parse")

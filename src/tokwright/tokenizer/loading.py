@@ -11,11 +11,11 @@ from typing import Any
 
 import regex
 
-from tokwright.errors import TokwrightError, blame
-from tokwright.files import split_label
+from tokwright.core.errors import TokwrightError, blame
+from tokwright.core.files import split_label
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.formats import detect, live
-from tokwright.tokenizer.patterns import PatternNeeded
+from tokwright.tokenizer.model.patterns import PatternNeeded
 
 _TIKTOKEN_NAME = regex.compile(r"[a-z]+\d+k_(base|edit|harmony)")
 _FILE_LIKE = regex.compile(r"^[./~\\]|/.*/|\\|\.(json|txt|model|pkl|tiktoken|gguf|gz|xz|zst)$")
@@ -51,7 +51,7 @@ def load_named(source: str, name: str, pattern: str | None = None) -> Tokenizer:
         engine = ranks.named(source)
         digest = hashlib.sha256(ranks.content_of(engine)).hexdigest()
         return Tokenizer(name, engine, "tiktoken name", digest)
-    from tokwright.tokenizer import hub
+    from tokwright.tokenizer.formats import hub
 
     source = regex.sub(r"^gpt2(?=@|$)", "openai-community/gpt2", source)
     return replace(detect.read(hub.fetch(source), name, pattern), hub_id=source)

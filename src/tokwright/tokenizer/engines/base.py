@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import regex
 
-from tokwright.ragged import Array, Ragged
-from tokwright.tokenizer.chunks import Chunks
-from tokwright.tokenizer.pipeline import Json, Pipeline
-from tokwright.tokenizer.vocabulary import Vocabulary
+from tokwright.core.data import Json
+from tokwright.core.ragged import Array, Ragged
+from tokwright.tokenizer.engines.chunks import Chunks
+from tokwright.tokenizer.model.pipeline import Pipeline
+from tokwright.tokenizer.model.vocabulary import Vocabulary
 
 
 class Engine(ABC):

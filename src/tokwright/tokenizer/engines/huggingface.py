@@ -8,13 +8,14 @@ import msgspec
 import numpy as np
 import tokenizers
 
-from tokwright.errors import TokwrightError
-from tokwright.ragged import Array, Ragged
-from tokwright.tokenizer.alphabet import unspell
-from tokwright.tokenizer.chunks import SEPARATOR, Chunks, split_ids
+from tokwright.core.data import Json
+from tokwright.core.errors import TokwrightError
+from tokwright.core.ragged import Array, Ragged
 from tokwright.tokenizer.engines.base import Engine
-from tokwright.tokenizer.pipeline import Json, Pipeline, steps
-from tokwright.tokenizer.vocabulary import BYTE_TOKENS, Vocabulary, check_ids
+from tokwright.tokenizer.engines.chunks import SEPARATOR, Chunks, split_ids
+from tokwright.tokenizer.model.alphabet import unspell
+from tokwright.tokenizer.model.pipeline import Pipeline, steps
+from tokwright.tokenizer.model.vocabulary import BYTE_TOKENS, Vocabulary, check_ids
 
 LINE_1 = hasattr(tokenizers, "CompiledTokenizer")
 # The library walks a Unigram piece recursively, and a very long one overflows its stack.

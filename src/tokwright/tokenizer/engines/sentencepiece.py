@@ -7,11 +7,12 @@ from typing import Any
 import sentencepiece
 from sentencepiece import sentencepiece_model_pb2
 
-from tokwright.ragged import Array, Ragged
-from tokwright.tokenizer.chunks import Chunks
+from tokwright.core.data import Json
+from tokwright.core.ragged import Array, Ragged
 from tokwright.tokenizer.engines.base import Engine, encode_around
-from tokwright.tokenizer.pipeline import MARKER, TRIM, Json, Pipeline, added_token, replace_step
-from tokwright.tokenizer.vocabulary import BYTE_TOKENS, Vocabulary
+from tokwright.tokenizer.engines.chunks import Chunks
+from tokwright.tokenizer.model.pipeline import MARKER, TRIM, Pipeline, added_token, replace_step
+from tokwright.tokenizer.model.vocabulary import BYTE_TOKENS, Vocabulary
 
 # The piece and model types of sentencepiece_model.proto.
 NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)

@@ -10,14 +10,14 @@ import numpy as np
 import regex
 import tiktoken
 
-from tokwright.errors import TokwrightError
-from tokwright.ragged import Array, Ragged
-from tokwright.tokenizer.alphabet import spell
-from tokwright.tokenizer.chunks import SEPARATOR, Chunks, split_ids
+from tokwright.core.errors import TokwrightError
+from tokwright.core.ragged import Array, Ragged
 from tokwright.tokenizer.engines.base import Engine, encode_around
-from tokwright.tokenizer.patterns import at_a_space
-from tokwright.tokenizer.pipeline import BYTE_LEVEL, Pipeline, added_token, split_step
-from tokwright.tokenizer.vocabulary import MAX_ID, Vocabulary, check_ids
+from tokwright.tokenizer.engines.chunks import SEPARATOR, Chunks, split_ids
+from tokwright.tokenizer.model.alphabet import spell
+from tokwright.tokenizer.model.patterns import at_a_space
+from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, Pipeline, added_token, split_step
+from tokwright.tokenizer.model.vocabulary import MAX_ID, Vocabulary, check_ids
 
 # Bytes that valid UTF-8 can hold. tiktoken panics on meeting one that has no rank.
 UTF8_BYTES = [*range(0xC0), *range(0xC2, 0xF5)]

@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 import regex
 
-from tokwright.errors import TokwrightError
-from tokwright.files import plain_name, read_bytes
+from tokwright.core.errors import TokwrightError
+from tokwright.core.files import plain_name, read_bytes
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.engines.base import Engine
 from tokwright.tokenizer.formats import gguf_header, textbook, tokenizer_json, vocab_files

@@ -2,17 +2,17 @@
 
 import msgspec
 
-from tokwright.errors import TokwrightError
-from tokwright.tokenizer.alphabet import ALPHABET, spell
+from tokwright.core.data import Json
+from tokwright.core.errors import TokwrightError
 from tokwright.tokenizer.engines.base import Engine
 from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
-from tokwright.tokenizer.export import marker_decoder, merges_by_score
+from tokwright.tokenizer.formats.export import marker_decoder, merges_by_score
 from tokwright.tokenizer.formats.gguf_splits import ADD_BOS, IGNORE_MERGES, MARKED, SPLITS
-from tokwright.tokenizer.patterns import PATTERNS, PatternNeeded, resolve
-from tokwright.tokenizer.pipeline import (
+from tokwright.tokenizer.model.alphabet import ALPHABET, spell
+from tokwright.tokenizer.model.patterns import PATTERNS, PatternNeeded, resolve
+from tokwright.tokenizer.model.pipeline import (
     BYTE_LEVEL,
     MARKER,
-    Json,
     Pipeline,
     added_token,
     replace_step,

@@ -11,8 +11,8 @@ from typing import Any
 
 from xopen import xopen
 
-from tokwright.errors import TokwrightError
-from tokwright.files import MAX_FILE_BYTES
+from tokwright.core.errors import TokwrightError
+from tokwright.core.files import MAX_FILE_BYTES
 
 _BLOCK = 1 << 20
 _MAX_VALUES = 1 << 23

@@ -1,6 +1,6 @@
 """What llama.cpp does for each `tokenizer.ggml.pre`. A GGUF file holds only that name."""
 
-from tokwright.tokenizer.patterns import PATTERNS
+from tokwright.tokenizer.model.patterns import PATTERNS
 
 _GPT2, _LLAMA3, _QWEN = PATTERNS["gpt2"], PATTERNS["llama3"], PATTERNS["qwen"]
 _DIGIT, _DIGITS, _THREE_DIGITS = r"\p{N}", r"\p{N}+", "[0-9][0-9][0-9]"

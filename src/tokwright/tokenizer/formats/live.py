@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from tokwright.errors import TokwrightError
+from tokwright.core.errors import TokwrightError
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.engines.base import Engine
 from tokwright.tokenizer.formats import tokenizer_json

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from tokwright.errors import TokwrightError
+from tokwright.core.errors import TokwrightError
 from tokwright.tokenizer.engines.tiktoken import TiktokenEngine
 from tokwright.tokenizer.formats import ranks
 

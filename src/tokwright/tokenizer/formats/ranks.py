@@ -9,11 +9,11 @@ from typing import Any, Literal
 import msgspec
 import tiktoken
 
-from tokwright.errors import TokwrightError, blame
-from tokwright.files import read_bytes
+from tokwright.core.errors import TokwrightError, blame
+from tokwright.core.files import read_bytes
 from tokwright.tokenizer.engines.tiktoken import TiktokenEngine
 from tokwright.tokenizer.formats.known_ranks import KNOWN_RANKS
-from tokwright.tokenizer.patterns import PATTERNS, PatternNeeded, resolve
+from tokwright.tokenizer.model.patterns import PATTERNS, PatternNeeded, resolve
 
 
 class _Config(msgspec.Struct, omit_defaults=True):

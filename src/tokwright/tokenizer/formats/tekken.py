@@ -2,7 +2,7 @@
 
 import msgspec
 
-from tokwright.errors import TokwrightError
+from tokwright.core.errors import TokwrightError
 from tokwright.tokenizer.engines.tiktoken import TiktokenEngine
 
 _MAX_SPECIALS = 1 << 16

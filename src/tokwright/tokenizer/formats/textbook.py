@@ -3,9 +3,10 @@
 import msgspec
 import regex
 
-from tokwright.errors import TokwrightError
+from tokwright.core.data import Json
+from tokwright.core.errors import TokwrightError
 from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
-from tokwright.tokenizer.pipeline import TRIM, Json, Pipeline, replace_step
+from tokwright.tokenizer.model.pipeline import TRIM, Pipeline, replace_step
 
 _SPACE = "Ġ"
 

@@ -2,10 +2,11 @@
 
 import msgspec
 
-from tokwright.errors import TokwrightError
+from tokwright.core.data import Json
+from tokwright.core.errors import TokwrightError
 from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
 from tokwright.tokenizer.formats.version2 import downgrade
-from tokwright.tokenizer.pipeline import Json, added_token
+from tokwright.tokenizer.model.pipeline import added_token
 
 Fields = dict[str, msgspec.Raw]
 

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from tokwright.errors import TokwrightError
-from tokwright.tokenizer.patterns import PATTERNS, to_oniguruma
-from tokwright.tokenizer.pipeline import BYTE_LEVEL, Json, Pipeline, sequence, split_step, steps
+from tokwright.core.data import Json
+from tokwright.core.errors import TokwrightError
+from tokwright.tokenizer.model.patterns import PATTERNS, to_oniguruma
+from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, Pipeline, sequence, split_step, steps
 
 
 def downgrade(document: Json) -> Json:

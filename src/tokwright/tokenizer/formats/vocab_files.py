@@ -6,12 +6,13 @@ from pathlib import Path
 import msgspec
 import regex
 
-from tokwright.errors import TokwrightError, blame
-from tokwright.files import COMPRESSED, read_bytes, split_lines
+from tokwright.core.data import Json
+from tokwright.core.errors import TokwrightError, blame
+from tokwright.core.files import COMPRESSED, read_bytes, split_lines
 from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
 from tokwright.tokenizer.formats import tokenizer_json
-from tokwright.tokenizer.patterns import PATTERNS, PatternNeeded, resolve
-from tokwright.tokenizer.pipeline import BYTE_LEVEL, Json, Pipeline, added_token, split_step
+from tokwright.tokenizer.model.patterns import PATTERNS, PatternNeeded, resolve
+from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, Pipeline, added_token, split_step
 
 CONFIGS = ("tokenizer_config.json", "config.json", "special_tokens_map.json", "added_tokens.json")
 

@@ -1,1 +1,0 @@
-"""The public functions: one module per command. Each returns a `Result`."""

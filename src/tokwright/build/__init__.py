@@ -1,0 +1,1 @@
+"""The merge engine, changes to a vocabulary, and writing a model's folder."""

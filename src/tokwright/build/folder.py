@@ -1,0 +1,129 @@
+"""The output folder: a tokenizer.json and config files that agree with it."""
+
+import json
+import os
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+import msgspec
+
+from tokwright.build.renumber import map_ids
+from tokwright.core.data import Json
+from tokwright.core.errors import TokwrightError, blame
+from tokwright.core.files import plain_name, read_bytes, write_files
+from tokwright.tokenizer.base import Tokenizer
+from tokwright.tokenizer.formats.detect import FILE_NAMES
+from tokwright.tokenizer.formats.vocab_files import beside
+from tokwright.tokenizer.loading import load
+
+TOKENIZER, CONFIG, CHANGES = "tokenizer.json", "tokenizer_config.json", "changes.json"
+_SPECIALS_MAP, _TEMPLATE = "special_tokens_map.json", "chat_template.jinja"
+_MODEL_CONFIGS = ("config.json", "generation_config.json")
+_CARRIED = (CONFIG, _SPECIALS_MAP, _TEMPLATE, *_MODEL_CONFIGS)
+_STALE = (*FILE_NAMES, *_CARRIED, CHANGES, "merges.txt", "added_tokens.json")
+# Under a model's own class, transformers rebuilds the pipeline and ignores the one in the file.
+_GENERIC_CLASS = "PreTrainedTokenizerFast"
+_OF_THE_CLASS = ("auto_map", "vocab_file", "merges_file", "tokenizer_file", "add_prefix_space")
+# That class may also have been what named the special tokens.
+_USUAL = {
+    "bos_token": ("<s>", "<bos>", "<|begin_of_text|>", "<|endoftext|>"),
+    "eos_token": ("</s>", "<eos>", "<|end_of_text|>", "<|endoftext|>"),
+    "unk_token": ("<unk>", "<|endoftext|>"),
+    "pad_token": ("<pad>",),
+    "mask_token": ("<mask>",),
+}
+
+Files = dict[str, Json | bytes]
+
+
+def config_paths(tokenizer: Tokenizer) -> dict[str, Path]:
+    """The config files that came with it. Those beside a file of another name are not its own."""
+    path = tokenizer.path
+    if path is None or not (tokenizer.hub_id or plain_name(path).name in FILE_NAMES):
+        return {}
+    if tokenizer.hub_id:
+        from tokwright.tokenizer.formats import hub
+
+        with blame(tokenizer.name):
+            hub.fetch_beside(tokenizer.hub_id, _CARRIED)
+    return {name: found for name in _CARRIED if (found := beside(path, name))}
+
+
+def read_configs(paths: dict[str, Path]) -> Files:
+    files: Files = {}
+    for name, path in paths.items():
+        with blame(path):
+            data = read_bytes(path)
+            # Not msgspec: Python wrote these files, and some hold its `Infinity`.
+            files[name] = data if name == _TEMPLATE else msgspec.convert(json.loads(data), dict)
+    return files
+
+
+def forces_old_split(configs: Files) -> bool:
+    """Beside this config.json, `AutoTokenizer` uses the model's own class whatever else is said."""
+    model = configs.get("config.json")
+    return isinstance(model, dict) and model.get("model_type") == "qwen2"
+
+
+def check(folder: Path, names: Collection[str], inputs: Iterable[Path | None]) -> None:
+    """Before any work: refuse to replace an input or a model's config, or to leave stale files."""
+    with blame(folder):
+        if not os.path.lexists(folder):
+            return
+        present = {path.name: path for path in folder.iterdir()}
+        replaced = [path for name, path in present.items() if name in names and path.exists()]
+        if any(x and x.exists() and any(map(x.samefile, replaced)) for x in inputs):
+            raise TokwrightError("it holds the input, which is never overwritten: change -o")
+        ours = set(names).difference(() if CHANGES in present else _MODEL_CONFIGS)
+        if foreign := sorted(set(_STALE).intersection(present) - ours):
+            raise TokwrightError(
+                f"it holds another tokenizer's {', '.join(foreign)}: move that, or change -o"
+            )
+
+
+def updated(configs: Files, document: Json, changes: Json | None = None) -> Files:
+    """The config files for this tokenizer.json, with the ids as `changes` moved them."""
+    moves = {move["old_id"]: move["id"] for move in (changes or {}).get("moved", ())}
+    files = {name: map_ids(config, lambda i: moves.get(i, i)) for name, config in configs.items()}
+    added = document["added_tokens"]
+    special = {token["content"] for token in added if token["special"]}
+    config = {k: v for k, v in files.get(CONFIG, {}).items() if k not in _OF_THE_CLASS}
+    wrapping = document.get("post_processor") or {}
+    usual = _USUAL | {
+        f"{end}_token": wrapping[end][:1] for end in ("cls", "sep") if end in wrapping
+    }
+    for role, names in usual.items():
+        if role not in config | files.get(_SPECIALS_MAP, {}) and special.intersection(names):
+            config[role] = next(name for name in names if name in special)
+    if (document.get("pre_tokenizer") or {}).get("add_prefix_space"):
+        config["add_prefix_space"] = True
+    config["added_tokens_decoder"] = {
+        str(token["id"]): {k: v for k, v in token.items() if k != "id"} for token in added
+    }
+    files[CONFIG] = config | {"tokenizer_class": _GENERIC_CLASS}
+    if changes and (model := files.get("config.json")):
+        model.pop("tokenizer_class", None)
+        for part in (model, model.get("text_config")):
+            if isinstance(part, dict) and isinstance(rows := part.get("vocab_size"), int):
+                # Many models pad their embeddings with spare rows.
+                size, shrunk = (
+                    changes["vocab_size"],
+                    changes["vocab_size"] < changes["old_vocab_size"],
+                )
+                part["vocab_size"] = size if shrunk else max(size, rows)
+    return files
+
+
+def save(folder: Path, files: Files, name: str) -> Tokenizer:
+    """Write the files, and load the tokenizer from there again."""
+
+    def content(file: str, value: Json | bytes) -> bytes:
+        if isinstance(value, bytes):
+            return value
+        if file == TOKENIZER:
+            return msgspec.json.encode(value)
+        text = json.dumps(value, ensure_ascii=False, indent=2)
+        return text.encode(errors="backslashreplace") + b"\n"
+
+    write_files({folder / file: content(file, value) for file, value in files.items()})
+    return load((folder / TOKENIZER).absolute(), name=name)

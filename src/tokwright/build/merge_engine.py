@@ -1,0 +1,162 @@
+"""The incremental merge engine: words kept segmented while merges come and go."""
+
+import numpy as np
+
+from tokwright.build import merge_kernels as kernels
+from tokwright.build.merge_kernels import EDGE, MAX_GROUPS, Rules, State, Words
+from tokwright.core.errors import TokwrightError
+from tokwright.core.ragged import Array, Ragged
+
+_MAX_ATOMS = (1 << 31) - 1
+_BATCH_ATOMS = 1 << 16
+
+
+class MergeEngine:
+    """Tokens are numbers. Every word is always split as BPE would split it from scratch.
+
+    Row i of `atoms` is a word that occurs `weights[i]` times in group `groups[i]`. `merges` has a
+    row (left, right, token) per merge, by rank. `whole` is described under `Words`.
+    """
+
+    def __init__(
+        self,
+        atoms: Ragged,
+        weights: Array,
+        groups: Array,
+        group_count: int,
+        token_count: int,
+        merges: Array,
+        whole: Array | None = None,
+    ) -> None:
+        if group_count > MAX_GROUPS or len(atoms.values) > _MAX_ATOMS:
+            raise TokwrightError(
+                f"the corpus is past the limit of {MAX_GROUPS:,} groups "
+                "or of 2 GiB of distinct pre-tokens"
+            )
+        self.token_count = token_count
+        self._words, self._groups, self._rule_count = _words(atoms, whole), groups, len(merges) + 1
+        tokens = np.zeros(token_count, kernels.TOKEN)
+        tokens["width"], tokens["alive"] = 1, True
+        records = np.zeros(self._rule_count, kernels.RULE)
+        records["key"][1:], records["token"][1:] = merges[:, 0] << 24 | merges[:, 1], merges[:, 2]
+        self._rules = Rules(*_enlarged(records, self._rule_count, 0), tokens)
+        self._state = State(
+            np.zeros(len(atoms.values), kernels.CELL),
+            weights,
+            *_enlarged(np.zeros(1, kernels.PAIR), 1, 0),
+            np.zeros(1, kernels.NODE),
+            np.zeros(group_count, np.int64),
+            tokens,
+            np.zeros(group_count, np.int64),
+            np.ones(1, kernels.USED),
+        )
+        self.totals = self._state.totals
+        """Each group's number of tokens, kept up to date."""
+        self._indexed = self._rule_count
+        stops = np.searchsorted(atoms.offsets, np.arange(0, len(atoms.values), _BATCH_ATOMS))
+        for rows in np.split(np.arange(len(atoms)), stops):
+            self._lay(rows)
+
+    def best(self, group: int, ban: bool = False) -> tuple[int, int, int]:
+        """The group's most frequent pair as (left, right, count); the count is 0 if none is left.
+
+        With `ban`, the pair just returned is never offered to this group again.
+        """
+        return kernels.best(self._state, group, ban)
+
+    def merge(self, left: int, right: int) -> int:
+        """Append a merge, apply it in every group, and return its new token."""
+        token, rules = self.token_count, self._rules
+        if token == len(rules.tokens) or self._rule_count == len(rules.records):
+            rules = self._enlarge_rules()
+        rules.records[self._rule_count] = left << 24 | right, token
+        rules.tokens[token] = 0, 0, True
+        self.token_count += 1
+        self._rule_count += 1
+        while not kernels.merge(self._state, left, right, token):
+            self._make_room(2)
+        return token
+
+    def harm(self, token: int) -> Array:
+        """How many tokens each group would gain without this one."""
+        rows, lengths = kernels.words_with(self._state, self._words.starts, token)
+        harm = np.zeros(len(self.totals), np.int64)
+        if len(rows):
+            self.alive[token] = False
+            growth = self._segment(self._words, rows)[1] - lengths
+            self.alive[token] = True
+            np.add.at(harm, self._groups[rows], growth * self._state.weights[rows])
+        return harm
+
+    def delete(self, token: int) -> None:
+        """Remove a token that no other is built from, and split its words anew."""
+        self.alive[token] = False
+        self._lay(kernels.words_with(self._state, self._words.starts, token)[0])
+
+    @property
+    def alive(self) -> Array:
+        return self._rules.tokens["alive"][: self.token_count]
+
+    def merges(self) -> Array:
+        """Every merge so far, those of deleted tokens too, as (left, right, token) by rank."""
+        rules = self._rules.records[1 : self._rule_count]
+        return np.stack([rules["key"] >> 24, rules["key"] & EDGE, rules["token"]], axis=1)
+
+    def pairs(self) -> tuple[Array, ...]:
+        """Group, left, right and count of each pair in the text. A word's last right is EDGE."""
+        pairs = self._state.pairs[: self._state.used[0]["pairs"]]
+        keys, counts = pairs["key"][pairs["count"] > 0], pairs["count"][pairs["count"] > 0]
+        return keys >> 48, keys >> 24 & EDGE, keys & EDGE, counts
+
+    def final_merges(self, atoms: Ragged) -> Array:
+        """For each row, the index of the merge that makes it one token, or -1."""
+        _, lengths, ranks = self._segment(_words(atoms), np.arange(len(atoms)))
+        return np.where(lengths == 1, ranks, 0) - 1
+
+    def _segment(self, words: Words, rows: Array) -> tuple[Array, Array, Array]:
+        if self._indexed < self._rule_count:
+            kernels.index(self._rules.slots, self._rules.records, self._indexed, self._rule_count)
+            self._indexed = self._rule_count
+        return kernels.segment(self._rules, words, rows)
+
+    def _lay(self, rows: Array) -> None:
+        if len(rows):
+            tokens, lengths, _ = self._segment(self._words, rows)
+            self._make_room(len(tokens))
+            kernels.lay(self._state, self._words.starts, rows, self._groups[rows], tokens, lengths)
+
+    def _make_room(self, links: int) -> None:
+        """Every pair has had a node, so where the nodes fit the pairs do."""
+        state = self._state
+        pair_count, node_count, _ = state.used.item(0)
+        if node_count + links > len(state.nodes):
+            pairs, slots = _enlarged(state.pairs, pair_count, node_count + links)
+            nodes = _copied(state.nodes[:node_count], len(pairs))
+            self._state = state._replace(pairs=pairs, slots=slots, nodes=nodes)
+
+    def _enlarge_rules(self) -> Rules:
+        if self.token_count >= EDGE:
+            raise TokwrightError(f"the vocabulary is past the limit of {EDGE:,} tokens")
+        tokens = _copied(self._rules.tokens[: self.token_count], min(2 * self.token_count, EDGE))
+        self._rules = Rules(*_enlarged(self._rules.records, self._rule_count, 0), tokens)
+        self._state = self._state._replace(tokens=tokens)
+        return self._rules
+
+
+def _words(atoms: Ragged, whole: Array | None = None) -> Words:
+    whole = np.full(len(atoms), -1, np.int32) if whole is None else whole.astype(np.int32)
+    return Words(atoms.values.astype(np.int32, copy=False), atoms.offsets, whole)
+
+
+def _copied(records: Array, size: int) -> Array:
+    larger = np.zeros(size, records.dtype)
+    larger.view(np.uint8)[: records.nbytes] = records.view(np.uint8)  # records copy field by field
+    return larger
+
+
+def _enlarged(records: Array, used: int, wanted: int) -> tuple[Array, Array]:
+    """The records with room for more, and a hash table of them that stays half empty."""
+    size = 1 << max(used, wanted).bit_length()
+    larger, slots = _copied(records[:used], size), np.zeros(2 * size, np.int32)
+    kernels.index(slots, larger, 1, used)
+    return larger, slots

@@ -1,0 +1,79 @@
+"""The ids of an edited vocabulary, and every stored copy of them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import regex
+
+from tokwright.build.draft import Draft
+from tokwright.core.data import Json
+from tokwright.core.ragged import Array
+
+# Where a post-processor or a config file holds ids.
+_ID_KEY = regex.compile(r"ids|sep|cls|bad_words_ids|.*suppress_tokens|.*_token_(id|ids|index)")
+
+
+def map_ids(value: Any, change: Callable[[int], int], inside: bool = False) -> Any:
+    """A copy of a post-processor or a config with `change` applied to each token id."""
+    if isinstance(value, dict):
+        return {k: map_ids(v, change, bool(_ID_KEY.fullmatch(k))) for k, v in value.items()}
+    if isinstance(value, list):
+        return [map_ids(item, change, inside) for item in value]
+    return change(value) if inside and type(value) is int else value
+
+
+def stored_ids(value: Any) -> set[int]:
+    found: set[int] = set()
+
+    def record(token_id: int) -> int:
+        found.add(token_id)
+        return token_id
+
+    map_ids(value, record)
+    return found
+
+
+def renumber(document: Json, old: dict[str, int], draft: Draft, alive: Array) -> tuple[Json, Json]:
+    """The edited tokenizer.json and its changes. `old` has every token's id, added ones too."""
+    numbers = {draft.spellings[number]: number for number in alive.nonzero()[0].tolist()}
+    added = [token for token in document["added_tokens"] if token["content"]]
+    contents = {token["content"] for token in added}
+    size = len(contents.union(numbers))
+    kept = [
+        token for token in sorted(old, key=old.__getitem__) if token in numbers or token in contents
+    ]
+    ids = {token: old[token] for token in kept if old[token] < size}
+    moved = [token for token in kept if token not in ids]
+    new = [token for token in numbers if token not in old]
+    # Special tokens tend to come last, and so they stay last if they have to move.
+    ids |= zip(new + moved, sorted(set(range(size)).difference(ids.values())), strict=True)
+    moves = {old[token]: ids[token] for token in moved}
+
+    added = sorted((t | {"id": ids[t["content"]]} for t in added), key=lambda token: token["id"])
+    # `tokenizers` numbers an added token on from the model's size unless the model holds it too.
+    on_top = all(ids[content] >= len(numbers) for content in contents.difference(numbers))
+    in_model = sorted(numbers if on_top else ids, key=ids.__getitem__)
+    model = {"vocab": {token: ids[token] for token in in_model}, "merges": draft.merges(alive)}
+    edited = document | {
+        "added_tokens": added,
+        "post_processor": map_ids(document.get("post_processor"), lambda i: moves.get(i, i)),
+        "model": document["model"] | model,
+    }
+
+    def old_ids(number: int) -> list[int]:
+        found, waiting = [], [number]
+        while waiting:
+            token = draft.spellings[part := waiting.pop()]
+            if part in draft.parts and token not in old:
+                waiting += reversed(draft.parts[part])
+            else:
+                found += [old[x] for x in ([token] if token in old else draft.fallback(token))]
+        return found
+
+    return edited, {
+        "old_vocab_size": len(old),
+        "vocab_size": size,
+        "removed": [{"token": t, "old_id": i} for t, i in old.items() if t not in ids],
+        "moved": [{"token": t, "old_id": old[t], "id": ids[t]} for t in moved],
+        "added": [{"token": t, "id": ids[t], "old_ids": old_ids(numbers[t])} for t in new],
+    }

@@ -1,0 +1,86 @@
+"""What a vocabulary holds: kinds of token, lengths and Unicode scripts."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from fontTools.unicodedata import Blocks, Scripts, script_name
+
+from tokwright.core.ragged import Array, Ragged
+from tokwright.core.unicode import CODE_POINTS, STRAY, decode
+from tokwright.corpus.metrics import token_text
+from tokwright.tokenizer.base import Tokenizer
+from tokwright.tokenizer.model.vocabulary import Vocabulary
+
+# Digits, punctuation, emoji, shared marks and stray bytes.
+_NO_SCRIPT = ("Common", "Inherited", "Unknown")
+
+
+def census(tokenizer: Tokenizer) -> dict[str, Any]:
+    vocabulary = tokenizer.vocabulary
+    ids = ordinary_ids(vocabulary)
+    tokens = vocabulary.packed.take(ids)
+    points, lengths = decode(tokens), tokens.lengths
+    single = int((lengths == 1).sum()) if tokenizer.engine.pipeline.has("ByteLevel") else 0
+    by_length = np.bincount(lengths)
+    scripts, scriptless = _scripts(points)
+    return {
+        "tokenizer": tokenizer.name,
+        "model": tokenizer.engine.model["type"],
+        "size": vocabulary.size,
+        "model_size": len(vocabulary.model_ids),
+        "added_tokens": len(vocabulary.added),
+        "special_tokens": len(vocabulary.special),
+        "ordinary_tokens": len(ids),
+        "byte_tokens": len(vocabulary.byte_fallback) or single,
+        "partial_tokens": int(is_partial(points).sum()),
+        "mean_bytes": float(lengths.mean()) if len(ids) else None,
+        "max_bytes": int(lengths.max(initial=0)),
+        "longest_token": token_text(tokens[int(lengths.argmax())].tobytes()) if len(ids) else None,
+        "token_lengths": {str(n): int(by_length[n]) for n in np.flatnonzero(by_length)},
+        "scripts": scripts,
+        "scriptless_tokens": scriptless,
+    }
+
+
+def ordinary_ids(vocabulary: Vocabulary) -> Array:
+    """The model's entries that stand for text: not the special tokens, nor the unknown token."""
+    unknown = [] if vocabulary.unknown is None else [vocabulary.unknown]
+    ids = vocabulary.model_ids
+    return ids[np.isin(ids, [*vocabulary.special, *unknown], invert=True)]
+
+
+def is_partial(points: Ragged) -> Array:
+    """For each decoded token, whether it holds part of a character."""
+    stray = (points.values >= STRAY) & (points.values < STRAY + 256)
+    return Ragged(stray, points.offsets).sums() > 0
+
+
+def _scripts(points: Ragged) -> tuple[dict[str, int], int]:
+    """How many tokens hold a character of each script, most first; and how many hold none."""
+    names, of_point = _script_table()
+    script = of_point[points.values]
+    named = np.isin(names, _NO_SCRIPT, invert=True)[script]
+    owner, script = np.repeat(np.arange(len(points)), points.lengths)[named], script[named]
+    pairs = np.sort(owner * len(names) + script)
+    counts = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] % len(names))
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    scripts = {names[i]: int(counts[i]) for i in order}
+    return scripts, len(points) - int(np.count_nonzero(np.diff(owner, prepend=-1)))
+
+
+@cache
+def _script_table() -> tuple[list[str], Array]:
+    """The scripts' names, and each code point's script as an index into them.
+
+    A shared sign goes to the script whose block it is in, as the danda does to Devanagari.
+    """
+    codes, of_range = np.unique(Scripts.VALUES, return_inverse=True)
+    names = [script_name(code) for code in codes]
+    table = np.repeat(of_range.astype(np.int16), np.diff([*Scripts.RANGES, CODE_POINTS]))
+    shared = [names.index("Common"), names.index("Inherited")]
+    for name, first, stop in zip(Blocks.VALUES, Blocks.RANGES, Blocks.RANGES[1:], strict=False):
+        if name in names:
+            block = table[first:stop]
+            block[np.isin(block, shared)] = names.index(name)
+    return names, table

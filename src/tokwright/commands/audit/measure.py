@@ -1,0 +1,132 @@
+"""What is in each vocabulary, and what is wrong with it."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from tokwright.commands.audit import file_checks, reach_checks, text_checks
+from tokwright.commands.audit.census import census
+from tokwright.commands.audit.finding import SEVERITIES, Finding
+from tokwright.commands.signature import signature
+from tokwright.core.data import Row
+from tokwright.core.errors import TokwrightError, blame
+from tokwright.corpus import metrics
+from tokwright.corpus.corpus import Corpus
+from tokwright.corpus.tally import tally
+from tokwright.corpus.units import Unit
+from tokwright.corpus.workers import Workers, cores
+from tokwright.tokenizer.base import Tokenizer
+
+# A finding lists at most this many ids; its count is exact.
+MOST_IDS = 10_000
+_CHECKS: tuple[Callable[[Tokenizer], Iterator[Finding]], ...] = (
+    file_checks.missing_bytes,
+    file_checks.stored_settings,
+    file_checks.duplicates,
+    file_checks.id_gaps,
+    reach_checks.unreachable_tokens,
+    text_checks.garbled_added_tokens,
+    text_checks.words_cut_at_marks,
+    text_checks.tiktoken_overflow,
+)
+
+
+def audit(tokenizers: list[Tokenizer], corpus: Corpus, workers: Workers) -> dict[str, Any]:
+    """Audit the tokenizers, with round trips on the corpus as well as on the unusual inputs."""
+    unusual = _each(text_checks.try_unusual, tokenizers, workers)
+    broken = [t for t, rows in zip(tokenizers, unusual, strict=True) if text_checks.is_broken(rows)]
+    sound = [tokenizer for tokenizer in tokenizers if tokenizer not in broken]
+    notes = [f"{t.name} was not run on the corpus: its engine fails." for t in broken]
+    losses: list[Row] = []
+    failures: dict[str, Finding] = {}
+    try:
+        if sound:
+            losses = _losses(sound, corpus, workers)
+            notes += corpus.notes()
+    except TokwrightError as error:
+        at_fault = [t.name for t in sound if str(error).startswith(f"{t.name} could not encode")]
+        if not at_fault:
+            raise
+        failures = {at_fault[0]: Finding("serious", "engine_error", f"On the corpus, {error}.")}
+        notes.append(f"The round trips on the corpus stopped when {at_fault[0]} failed.")
+    return {
+        "signature": signature(
+            tokenizers,
+            **corpus.conventions(),
+            specials="text",
+            broken_share=reach_checks.BROKEN_SHARE,
+        ),
+        **inspect(tokenizers, losses, workers, unusual, failures),
+        "notes": notes,
+    }
+
+
+def _losses(tokenizers: list[Tokenizer], corpus: Corpus, workers: Workers) -> list[Row]:
+    return [
+        {"tokenizer": tokenizer.name} | metrics.losses(tokenizer, counted, group.text.chars)
+        for group in tally(tokenizers, corpus, Unit.of("bytes", None), "text", workers)
+        for tokenizer, counted in zip(tokenizers, group.tokenizers, strict=True)
+    ]
+
+
+def inspect(
+    tokenizers: list[Tokenizer],
+    losses: list[Row],
+    workers: Workers,
+    unusual: list[list[Row]] | None = None,
+    failures: dict[str, Finding] | None = None,
+) -> dict[str, Any]:
+    """The audit, given rows of loss on a corpus such as those of `compare`."""
+    unusual = unusual or _each(text_checks.try_unusual, tokenizers, workers)
+    rows, summary = [], []
+    checked = _each(_run_checks, tokenizers, workers)
+    for tokenizer, findings, tried in zip(tokenizers, checked, unusual, strict=True):
+        own = [row for row in losses if row["tokenizer"] == tokenizer.name]
+        findings += [
+            *text_checks.engine_errors(tried),
+            *text_checks.round_trip_failures(tried, own),
+        ]
+        if failures and tokenizer.name in failures:
+            findings.append(failures[tokenizer.name])
+        findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
+        rows += [_row(tokenizer, finding) for finding in findings]
+        counts = {name: sum(f.severity == name for f in findings) for name in SEVERITIES}
+        summary.append({"tokenizer": tokenizer.name, **counts})
+    return {
+        "rows": rows,
+        "summary": summary,
+        "census": _each(census, tokenizers, workers),
+        "unusual": [row for tried in unusual for row in tried],
+        "passed": not any(entry["serious"] for entry in summary),
+    }
+
+
+def _each(
+    function: Callable[[Tokenizer], Any], tokenizers: list[Tokenizer], workers: Workers
+) -> list[Any]:
+    with ThreadPoolExecutor(min(workers.jobs or cores(), cores())) as pool:
+        return list(pool.map(function, tokenizers))
+
+
+def _run_checks(tokenizer: Tokenizer) -> list[Finding]:
+    findings: list[Finding] = []
+    for check in _CHECKS:
+        try:
+            with blame(f"The engine fails in the check of {check.__name__.replace('_', ' ')}"):
+                findings.extend(check(tokenizer))
+        except TokwrightError as error:
+            findings.append(Finding("serious", "engine_error", f"{error}."))
+    return findings
+
+
+def _row(tokenizer: Tokenizer, finding: Finding) -> Row:
+    decoded = None
+    if finding.text is not None and finding.check.startswith(
+        ("round_trip", "missing_bytes", "garbled")
+    ):
+        decoded = text_checks.round_trip(tokenizer, finding.text * finding.repeat)["decoded"]
+    return (
+        {"tokenizer": tokenizer.name}
+        | vars(finding)
+        | {"ids": list(finding.ids[:MOST_IDS]), "decoded": decoded}
+    )

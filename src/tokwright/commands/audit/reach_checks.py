@@ -1,0 +1,139 @@
+"""Tokens that no text reaches, and the stage that keeps text from them.
+
+A token that a model gives anywhere, it also gives for that token's text alone. So each token's own
+text is encoded, and then set between neighbours that keep the pipeline from adding, trimming or
+splitting anything at its ends.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import regex
+
+from tokwright.commands.audit.census import is_partial, ordinary_ids
+from tokwright.commands.audit.finding import Finding, Severity, counted
+from tokwright.core.ragged import Array, Ragged
+from tokwright.core.unicode import decode
+from tokwright.corpus.metrics import token_text
+from tokwright.tokenizer.base import Tokenizer
+from tokwright.tokenizer.engines.chunks import Chunks
+from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
+from tokwright.tokenizer.engines.pretokens import Pretokenizer
+from tokwright.tokenizer.model.alphabet import spell
+from tokwright.tokenizer.model.pipeline import Pipeline
+
+# Trained vocabularies have a few tokens that their merges miss. Past this share, they were damaged.
+BROKEN_SHARE = 0.001
+# A symbol and a letter so rare that they merge with nothing.
+_LONERS = ("\U0010fffd", "\ua66e")
+_PLACEHOLDER = regex.compile(rb" ?(<[\w|/-]{3,}>|\[\w{3,}\]|</?\w+>)")
+_CAUSES = {
+    "model": "the model splits the text into other tokens",
+    "reserved": "they are placeholders, kept for later use",
+    "added": "an added token takes the text first",
+    "normalizer": "the normalizer changes the text first",
+    "pre-tokenizer": "the pre-tokenizer cuts the text apart",
+}
+
+
+def unreachable_tokens(tokenizer: Tokenizer) -> Iterator[Finding]:
+    vocabulary = tokenizer.vocabulary
+    ids = ordinary_ids(vocabulary)
+    ids = ids[np.isin(ids, [*vocabulary.added, *vocabulary.byte_fallback], invert=True)]
+    partial = is_partial(decode(vocabulary.packed.take(ids)))
+    missed = ids[~partial]
+    for before, after in _neighbours(tokenizer):
+        if len(missed):
+            texts = _between(tokenizer, missed, before, after)
+            missed = missed[~_holds(tokenizer.encode_chunks(texts), missed)]
+    causes = _causes(tokenizer, missed)
+    causes["model"] += _missed_partial(tokenizer, ids[partial])
+    for cause, found in causes.items():
+        if found:
+            yield _finding(tokenizer, cause, found)
+
+
+def _finding(tokenizer: Tokenizer, cause: str, ids: list[int]) -> Finding:
+    tokens, bpe = tokenizer.vocabulary.tokens, tokenizer.engine.model["type"] == "BPE"
+    broken = bpe and cause == "model" and len(ids) > BROKEN_SHARE * tokenizer.vocabulary.size
+    severity: Severity = "serious" if broken else "note"
+    why = "the merges never build the token" if bpe and cause == "model" else _CAUSES[cause]
+    example, text = ids[0], token_text(tokens[ids[0]])
+    return Finding(
+        severity,
+        f"unreachable_{cause.replace('-', '_')}",
+        f"No text reaches {counted(len(ids), 'token')}, such as id {example}: {why}.",
+        text if text.encode() == tokens[example] else None,
+        count=len(ids),
+        ids=sorted(ids),
+    )
+
+
+def _neighbours(tokenizer: Tokenizer) -> Iterator[tuple[str, str]]:
+    yield "", ""
+    loners = _word_starts(tokenizer) if tokenizer.engine.model["type"] == "WordPiece" else _LONERS
+    for loner in loners:
+        yield from ((loner, ""), (loner, loner))
+    yield from (("a", ""), ("", "a"), ("", "A"), ("\n", ""), ("", "\n"))
+
+
+def _word_starts(tokenizer: Tokenizer) -> list[str]:
+    """WordPiece continues only a known word, so: the letters that begin the fewest tokens."""
+    spellings = tokenizer.engine.spellings
+    begun = Counter(spelling[:1] for spelling in spellings)
+    letters = sorted((x for x in begun if x.isalpha() and x in spellings), key=begun.__getitem__)
+    in_word = tokenizer.pretokenizer.count(Chunks.of(x + "a" for x in letters), "text") == 1
+    return [letter for letter, fits in zip(letters, in_word, strict=True) if fits][:2]
+
+
+def _between(tokenizer: Tokenizer, ids: Array, before: str, after: str) -> Chunks:
+    texts = tokenizer.vocabulary.packed.take(ids)
+    if not (before or after):
+        return Chunks(texts)
+    head, tail = before.encode(), after.encode()
+    return Chunks(Ragged.of_bytes([head + text + tail for text in texts.to_bytes()]))
+
+
+def _holds(encoded: Ragged, ids: Array) -> Array:
+    return Ragged(encoded.values == np.repeat(ids, encoded.lengths), encoded.offsets).sums() > 0
+
+
+def _causes(tokenizer: Tokenizer, ids: Array) -> dict[str, list[int]]:
+    """The ids, under the first stage that stands in their way."""
+    if not len(ids):
+        return {cause: [] for cause in _CAUSES}
+    pipeline, tokens = tokenizer.engine.pipeline, tokenizer.vocabulary.packed.take(ids).to_bytes()
+    # A WordPiece that continues a word must stay in one pre-token with the word's start.
+    start = b"a" * (tokenizer.engine.model["type"] == "WordPiece")
+    in_place = Ragged.of_bytes([x if x.startswith(b" ") else start + x for x in tokens])
+    is_cut = tokenizer.pretokenizer.count(Chunks(in_place), "text") > 1
+    encoded, vocabulary = tokenizer.encode_chunks(Chunks(in_place)), tokenizer.vocabulary
+    is_added = np.isin(encoded.values, list(vocabulary.added.keys() - vocabulary.special))
+    added = Ragged(is_added, encoded.offsets).sums() > 0
+    reserved = [bool(_PLACEHOLDER.fullmatch(token)) for token in tokens]
+    normalizer = Pretokenizer(Pipeline(pipeline.normalizers, [], []))
+    normalized = normalizer.split(_between(tokenizer, ids, "|", "|"), "text")
+    results = Ragged(normalized.texts.values, normalized.texts.offsets[normalized.offsets])
+    space = pipeline.space.encode()
+    changed = [
+        token.replace(b" ", space) not in result
+        for token, result in zip(tokens, results.to_bytes(), strict=True)
+    ]
+    stage = np.select([reserved, added, changed, is_cut], [1, 2, 3, 4], 0)
+    return {cause: ids[stage == i].tolist() for i, cause in enumerate(_CAUSES)}
+
+
+def _missed_partial(tokenizer: Tokenizer, ids: Array) -> list[int]:
+    """Part of a character is no text, so these go to the bare model, spelled as it spells them."""
+    engine, tokens = tokenizer.engine, tokenizer.vocabulary.packed
+    ids = ids[tokens.lengths[ids] > 1]
+    affixed = engine.model.get("end_of_word_suffix") or engine.model.get(
+        "continuing_subword_prefix"
+    )
+    if not (len(ids) and isinstance(engine, HuggingFaceEngine)) or affixed:
+        return []
+    model = engine.document["model"] | {"ignore_merges": False}
+    bare = HuggingFaceEngine(Pipeline([], [], []).document(model))
+    spelled = Chunks.of(map(spell, tokens.take(ids).to_bytes()))
+    return ids[~_holds(bare.encode_chunks(spelled, "text"), ids)].tolist()

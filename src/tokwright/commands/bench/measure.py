@@ -1,0 +1,257 @@
+"""How fast each tokenizer's own library loads, encodes and decodes.
+
+The contenders take turns on the same texts, and no engine is given any text twice.
+"""
+
+import gc
+import os
+import platform
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+import tokenizers as hugging_face
+
+from tokwright.commands.bench.fresh import NEW_WORDS, FreshText
+from tokwright.commands.signature import signature
+from tokwright.core.errors import TokwrightError, blame
+from tokwright.core.ragged import Array
+from tokwright.corpus.corpus import Corpus
+from tokwright.corpus.workers import Progress, cores
+from tokwright.tokenizer.base import Tokenizer
+from tokwright.tokenizer.engines.huggingface import LINE_1
+from tokwright.tokenizer.formats.detect import TAKES_PATTERN
+from tokwright.tokenizer.loading import load
+
+# Each kind of text: what it is made of, and its size in bytes.
+TEXTS = {
+    "short": ("english", 64),
+    "medium": ("english", 1024),
+    "long": ("english", 16384),
+    "hindi": ("hindi", 1024),
+    "code": ("code", 1024),
+    "mixed": ("mixed", 1024),
+}
+BATCH_KINDS = ("english", "hindi", "code", "mixed")
+BATCH_TEXT_BYTES = 2048
+MAX_SAMPLES = 1000
+CORPUS_BYTES = 32 << 20
+_WARM_UP = 3
+_BATCHES = 5
+
+
+class Calls(NamedTuple):
+    """A library's own entry points, from `str` to lists of ids and back."""
+
+    encode: Callable[[str], list[int]]
+    decode: Callable[[list[int]], str]
+    encode_batch: Callable[[list[str]], list[list[int]]]
+    threads: int
+
+
+def bench(
+    tokenizers: list[Tokenizer],
+    *,
+    quick: bool = False,
+    samples: int | None = None,
+    corpus: Corpus | None = None,
+    pattern: str | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> dict[str, Any]:
+    """`rows` has latencies by tokenizer and text; `summary` has load time and batch throughput.
+
+    `pattern` is the one that the tokenizers were loaded with, since each is loaded again.
+    """
+    samples = (20 if quick else 100) if samples is None else samples
+    if not 1 <= samples <= MAX_SAMPLES:
+        raise TokwrightError(f"--samples must be between 1 and {MAX_SAMPLES:,}")
+    fresh, names = FreshText(seed), [tokenizer.name for tokenizer in tokenizers]
+    batches = _read_batches(corpus) if corpus else _make_batches(fresh, 16 if quick else 128)
+    loads = [_load_again(tokenizer, pattern) for tokenizer in tokenizers]
+    contenders = {name: calls for name, (calls, _) in zip(names, loads, strict=True)}
+    rows = []
+    for step, (text, (kind, size)) in enumerate(TEXTS.items()):
+        if progress:
+            progress(step, len(TEXTS) + 1)
+        texts = [fresh.take(kind, size) for _ in range(_WARM_UP + samples)]
+        rows += _latencies(contenders, text, texts)
+    for calls in contenders.values():  # start each library's threads
+        calls.encode_batch([fresh.take(kind, 2 * BATCH_TEXT_BYTES) for kind in BATCH_KINDS])
+    summary = [
+        {"tokenizer": t.name, "engine": t.engine.library, "threads": calls.threads} | loaded | rates
+        for t, (calls, loaded), rates in zip(
+            tokenizers, loads, _throughputs(contenders, batches), strict=True
+        )
+    ]
+    conventions = {
+        "samples": samples,
+        "seed": seed,
+        "new_words": NEW_WORDS,
+        "batch_text": "corpus" if corpus else "generated",
+        "cores": cores(),
+        "machine": f"{platform.system()} {platform.machine()}",
+        "python": platform.python_version(),
+    }
+    return {
+        "signature": signature(tokenizers, **conventions),
+        "rows": sorted(rows, key=lambda row: names.index(row["tokenizer"])),
+        "summary": summary,
+    }
+
+
+def _make_batches(fresh: FreshText, size: int) -> list[list[str]]:
+    kinds = BATCH_KINDS * size
+    return [[fresh.take(kind, BATCH_TEXT_BYTES) for kind in kinds] for _ in range(_BATCHES)]
+
+
+def _read_batches(corpus: Corpus) -> list[list[str]]:
+    """Distinct documents from every group, thinned evenly to about CORPUS_BYTES."""
+    documents: list[str] = []
+    sizes, stride, read = np.empty(0, np.int64), 1, 0
+    for block in (block for shard in corpus.shards() for block in shard.blocks):
+        kept = block.take(np.arange(-read % stride, len(block), stride))
+        read += len(block)
+        documents += kept.strings()
+        sizes = np.append(sizes, kept.stops - kept.starts)
+        while len(documents) > 1 and sizes.sum() > CORPUS_BYTES:
+            documents, sizes, stride = documents[::2], sizes[::2], 2 * stride
+    distinct = list(dict.fromkeys(documents))
+    return [distinct[i::_BATCHES] for i in range(min(_BATCHES, len(distinct)))]
+
+
+def _load_again(tokenizer: Tokenizer, pattern: str | None) -> tuple[Calls, dict[str, Any]]:
+    """A new engine has met no text, and its imports are already paid for."""
+    path = tokenizer.path
+    from_file = path is not None and (path.is_file() or path.is_dir())
+    start = perf_counter()
+    if from_file:
+        pattern = getattr(tokenizer.engine, "pattern", None) or pattern
+        engine = load(path, pattern=pattern if tokenizer.format in TAKES_PATTERN else None).engine
+    else:
+        build, arguments = tokenizer.engine.__reduce__()
+        engine = build(*arguments)
+    calls = calls_of(engine)
+    seconds = perf_counter() - start
+    return calls, {"load_seconds": seconds, "load_from": "file" if from_file else "memory"}
+
+
+def calls_of(engine: Any) -> Calls:
+    """Past our own adapters, whose overhead differs from one engine to the next."""
+    threads = cores()
+    if hasattr(engine, "processor"):
+        encode = engine.processor.encode
+        return Calls(encode, engine.processor.decode, partial(encode, num_threads=threads), threads)
+    if hasattr(engine, "encoding"):
+        encoding = engine.encoding
+        encode = encoding.encode_ordinary
+        batch = partial(encoding.encode_ordinary_batch, num_threads=threads)
+        if not engine.nfc:
+            return Calls(encode, encoding.decode, batch, threads)
+        nfc = partial(unicodedata.normalize, "NFC")
+        return Calls(
+            lambda text: encode(nfc(text)),
+            encoding.decode,
+            lambda texts: batch(list(map(nfc, texts))),
+            threads,
+        )
+    built = engine.built
+    options = {"add_special_tokens": False} | ({"encode_special_tokens": True} if LINE_1 else {})
+    batch = built.encode_batch if LINE_1 else built.encode_batch_fast
+    return Calls(
+        lambda text: built.encode(text, **options).ids,
+        partial(built.decode, skip_special_tokens=False),
+        lambda texts: [encoding.ids for encoding in batch(texts, **options)],
+        _hugging_face_threads(),
+    )
+
+
+def _hugging_face_threads() -> int:
+    if LINE_1:
+        return hugging_face.get_max_threads()
+    parallelism = os.environ.get("TOKENIZERS_PARALLELISM", "true").lower()
+    if parallelism in ("", "off", "false", "f", "no", "n", "0"):
+        return 1
+    chosen = os.environ.get("RAYON_NUM_THREADS", "")
+    return (int(chosen) if chosen.isdecimal() else 0) or cores()
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """A collection would be charged to whichever contender happened to trigger it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _take_turns(
+    contenders: dict[str, Calls], inputs: Sequence[Any], time: Callable[[Calls, Any], Any]
+) -> list[Array]:
+    """For each contender, a row of `time`'s figures per input. Who goes first rotates."""
+    names = list(contenders)
+    figures: dict[str, list[Any]] = {name: [] for name in names}
+    with _no_collection():
+        for turn, item in enumerate(inputs):
+            first = turn % len(names)
+            for name in names[first:] + names[:first]:
+                with blame(f"{name} could not encode the text"):
+                    figures[name].append(time(contenders[name], item))
+    return list(map(np.array, figures.values()))
+
+
+def _latencies(contenders: dict[str, Calls], kind: str, texts: list[str]) -> list[dict[str, Any]]:
+    def time(calls: Calls, text: str) -> tuple[float, float, int]:
+        encode, decode = calls.encode, calls.decode
+        start = perf_counter()
+        ids = encode(text)
+        middle = perf_counter()
+        decode(ids)
+        return middle - start, perf_counter() - middle, len(ids)
+
+    rows = []
+    for name, figures in zip(contenders, _take_turns(contenders, texts, time), strict=True):
+        timed = figures[_WARM_UP:]
+        median, p95 = np.percentile(1e6 * timed[:, :2], [50, 95], axis=0).round(2).tolist()
+        rows.append(
+            {
+                "tokenizer": name,
+                "text": kind,
+                "samples": len(timed),
+                "bytes": len("".join(texts[_WARM_UP:]).encode()) / len(timed),
+                "tokens": float(timed[:, 2].mean()),
+                "encode_median_us": median[0],
+                "encode_p95_us": p95[0],
+                "decode_median_us": median[1],
+                "decode_p95_us": p95[1],
+            }
+        )
+    return rows
+
+
+def _throughputs(contenders: dict[str, Calls], batches: list[list[str]]) -> list[dict[str, Any]]:
+    def time(calls: Calls, texts: list[str]) -> tuple[float, int]:
+        start = perf_counter()
+        ids = calls.encode_batch(texts)
+        return perf_counter() - start, sum(map(len, ids))
+
+    size = sum(len(text.encode()) for batch in batches for text in batch)
+    totals = [figures.sum(axis=0).tolist() for figures in _take_turns(contenders, batches, time)]
+    return [
+        {
+            "batch_texts": sum(map(len, batches)),
+            "batch_bytes": size,
+            "batch_tokens": int(tokens),
+            "batch_seconds": seconds,
+            "bytes_per_second": size / seconds,
+            "tokens_per_second": tokens / seconds,
+        }
+        for seconds, tokens in totals
+    ]

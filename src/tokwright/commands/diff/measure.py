@@ -1,0 +1,221 @@
+"""Do two tokenizers agree, and where first not?"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from tokwright.commands.diff.inputs import in_context, provoking
+from tokwright.commands.diff.pair import NO_DIFFERENCE, RENUMBERED, Outcome, Pair, special_tokens
+from tokwright.commands.diff.shrink import shrink
+from tokwright.commands.diff.stage import Stages
+from tokwright.commands.diff.tally import COUNTS, DiffTally, Document, Kinds, tally
+from tokwright.commands.show.measure import piece_text
+from tokwright.commands.signature import signature
+from tokwright.core.data import Row
+from tokwright.core.errors import TokwrightError, one_of
+from tokwright.core.unicode import well_formed
+from tokwright.corpus.corpus import Corpus
+from tokwright.corpus.lexicon import shared_cuts
+from tokwright.corpus.workers import Workers
+from tokwright.tokenizer.base import SPECIALS, Tokenizer
+from tokwright.tokenizer.engines.chunks import Chunks
+
+IDENTICAL, SAME_PIECES, DIFFERENT = "identical ids", "same pieces", "different pieces"
+TEXTS = "--text"
+_PREVIEW = 24
+_MOST_LISTED = 64
+_LOOK_FURTHER = 3
+
+
+class _Pass(NamedTuple):
+    pair: Pair
+    tally: DiffTally
+
+
+def diff(
+    a: Tokenizer,
+    b: Tokenizer,
+    *,
+    texts: Sequence[str] = (),
+    corpus: Corpus | None = None,
+    by: str = "ids",
+    specials: str | None = None,
+    workers: Workers | None = None,
+    top: int = 10,
+) -> Row:
+    """With no texts and no corpus, use the built-in sample and inputs made to provoke.
+
+    `specials=None` reads special tokens as text, but also parses them in those made inputs.
+    """
+    one_of("--by", by, ("ids", "pieces"))
+    one_of("--specials", specials or "text", SPECIALS)
+    if top < 1:
+        raise TokwrightError("--top must be at least 1")
+    pair = Pair.of(a, b, by, "parse" if specials == "parse" else "text")
+    workers, overlap = workers or Workers(), pair.overlap()
+    built_in = not texts and corpus is None
+    main = _Pass(pair, DiffTally())
+    passes, notes = [main], []
+    if texts:
+        main.tally.add(_tally_texts(pair, texts), len(texts))
+    if corpus is not None:
+        cuts = shared_cuts([side.cut(pair.specials) for side in pair.sides])
+        cut = None if None in cuts else next(iter(cuts))
+        main.tally.add(tally(pair, corpus, cut, workers, top), len(texts) + top)
+        notes += corpus.notes()
+    if built_in:
+        for inputs in (Corpus(), Corpus(provoking(a, b))):
+            main.tally.add(tally(pair, inputs, None, workers, top), top)
+        if specials is None and (tokens := _specials_to_parse(pair, overlap, notes)):
+            parsing = replace(pair, specials="parse")
+            inputs = Corpus({"provoke:specials-parsed": in_context(tokens)})
+            passes.append(_Pass(parsing, tally(parsing, inputs, None, workers, top)))
+    groups: list[Row] = [
+        {"group": group, "specials": p.pair.specials} | _shares(counts.tolist(), by)
+        for p in passes
+        for group, counts in p.tally.groups.items()
+    ]
+    total = _shares([sum(group[key] for group in groups) for key in COUNTS], by)
+    stages, firsts = Stages(a, b), [(p.pair, first) for p in passes for first in p.tally.firsts]
+    conventions = corpus.conventions() if corpus else {"built_in_sample": built_in}
+    return {
+        "signature": signature(
+            pair.sides,
+            **conventions,
+            by=by,
+            specials=specials or ("text and parse" if built_in else "text"),
+        ),
+        "same": not total["differing"],
+        "verdict": verdict(total, by),
+        "summary": total,
+        "rows": [_row(stages, *first) for first in firsts[: len(texts) + top]],
+        "differences": _commonest(stages, passes, top) if total["differing"] else [],
+        "groups": groups,
+        "vocabulary": overlap,
+        "notes": notes,
+    }
+
+
+def verdict(counts: Row, by: str) -> str:
+    if counts["pieces_differ"] and (counts["ids_differ"] or by == "pieces"):
+        return DIFFERENT
+    return SAME_PIECES if counts["ids_differ"] else IDENTICAL
+
+
+def _shares(counts: list[int], by: str) -> Row:
+    row = dict(zip(COUNTS, counts, strict=True))
+    differing = row[f"{by}_differ"]
+    return row | {"differing": differing, "share": differing / row["documents"]}
+
+
+def _specials_to_parse(pair: Pair, overlap: Row, notes: list[str]) -> set[str]:
+    """A port must have all its source's special tokens; another model has its own."""
+    of_a, of_b = map(special_tokens, pair.sides)
+    if of_a == of_b or overlap["same_id"] == overlap["shared"]:
+        return of_a | of_b
+    notes.append(
+        "Special tokens that only one side has were read as text: --specials parse counts them."
+    )
+    return of_a & of_b
+
+
+def _tally_texts(pair: Pair, texts: Sequence[str]) -> DiffTally:
+    """Each text on its own, empty or not, straight from the engines."""
+    counts, differing, kinds = np.zeros(len(COUNTS), np.int64), [], []
+    for number, text in enumerate(map(well_formed, texts)):
+        outcome = pair.on_text(text)
+        differs = (outcome.ids.first[0] >= 0, outcome.pieces.first[0] >= 0)
+        counts += (1, *differs, len(outcome.a.values), len(outcome.b.values))
+        if outcome.kinds[0] != NO_DIFFERENCE:
+            differing.append(Document(number, TEXTS, text))
+            kinds.append((outcome.kinds[0], 1, number - len(texts)))
+    examples = np.array([document.text for document in differing], object)
+    found = Kinds(*np.array(kinds, np.int64).reshape(-1, 3).T, examples)  # type: ignore[call-arg]
+    return DiffTally({TEXTS: counts}, differing, [found])
+
+
+def _row(stages: Stages, pair: Pair, document: Document) -> Row:
+    """Where one text first differs."""
+    pair = replace(pair, pieces_first=pair.by == "pieces")
+    text, outcome = document.text, pair.on_text(document.text)
+    index = int(outcome.first[0])
+    place = _place(pair, text, outcome, index)
+    first, stop = max(place - _PREVIEW, 0), place + _PREVIEW
+    row = {"group": document.group, "document": document.number + 1}
+    row |= {"specials": pair.specials, "index": index, "offset": place}
+    for name, side, ids in zip("ab", pair.sides, (outcome.a[0], outcome.b[0]), strict=True):
+        token_id = int(ids[index]) if index < len(ids) else None
+        token = None if token_id is None else side.vocabulary.tokens[token_id]
+        row |= {
+            f"tokens_{name}": len(ids),
+            f"id_{name}": token_id,
+            f"piece_{name}": None if token is None else piece_text(token),
+            f"bytes_{name}": None if token is None else token.hex(),
+        }
+    before = "…" * (first > 0) + text[first:place]
+    shrunk = _difference(stages, pair, text)
+    return row | {
+        "preview": before + text[place:stop] + "…" * (stop < len(text)),
+        "preview_offset": len(before),
+        "same_pieces": bool(outcome.pieces.first[0] < 0),
+        "stage": shrunk["stage"],
+        "shrunk": shrunk["text"],
+    }
+
+
+def _difference(stages: Stages, pair: Pair, text: str) -> Row:
+    """The text's difference, shrunk and named."""
+    outcome = pair.on_text(text)
+    kind, place = outcome.kinds[0], _place(pair, text, outcome, outcome.first[0])
+    short = shrink(text, place, lambda shorter: pair.kind(shorter) == kind)
+    row: Row = {"text": short, "stage": stages.name(pair, short)}
+    row |= {"specials": pair.specials, "same_pieces": bool(kind & RENUMBERED)}
+    outcome = pair.on_text(short)
+    first = outcome.first[0] if max(len(outcome.a[0]), len(outcome.b[0])) > _MOST_LISTED else 0
+    row["first_listed"] = int(first)
+    for name, side, ids in zip("ab", pair.sides, (outcome.a[0], outcome.b[0]), strict=True):
+        row[f"ids_{name}"] = listed = ids[first : first + _MOST_LISTED].tolist()
+        row[f"pieces_{name}"] = [piece_text(side.vocabulary.tokens[i]) for i in listed]
+    return row
+
+
+def _place(pair: Pair, text: str, outcome: Outcome, index: int) -> int:
+    """Where in the text the token at `index` starts, on the side where it starts first."""
+    sides = zip(pair.sides, (outcome.a, outcome.b), strict=True)
+    chunks = Chunks.of([text])
+    return min(
+        int(side.fidelity.spans(chunks, ids, pair.specials)[0][index])
+        for side, ids in sides
+        if index < len(ids[0])
+    )
+
+
+def _commonest(stages: Stages, passes: list[_Pass], top: int) -> list[Row]:
+    """Those with different pieces come first, as they decide the verdict."""
+    found: dict[tuple[str, str], Row] = {}
+    for pair, counted in passes:
+        shown = list(islice(_reproduced(pair, counted.kinds(), top), _LOOK_FURTHER * top))
+        # A chunk may differ only after other words, and then its document is the evidence.
+        for text, count in shown or [(first.text, 1) for first in counted.firsts[:1]]:
+            row = _difference(stages, pair, text)
+            found.setdefault((pair.specials, row["text"]), row | {"count": 0})["count"] += count
+    rows = sorted(found.values(), key=lambda row: (row["same_pieces"], -row["count"]))
+    # One stage's many variants must not crowd out another stage.
+    leaders = {(row["same_pieces"], row["stage"]): i for i, row in reversed(list(enumerate(rows)))}
+    chosen = list(dict.fromkeys([*sorted(leaders.values()), *range(len(rows))]))[:top]
+    return [rows[i] for i in sorted(chosen)]
+
+
+def _reproduced(pair: Pair, kinds: Kinds, top: int) -> Iterator[tuple[str, int]]:
+    """For the commonest kinds, a text that shows each by itself, and its count."""
+    order = np.lexsort((kinds.ranks, -kinds.counts, kinds.kinds & RENUMBERED))
+    for i in order[: _LOOK_FURTHER**3 * top].tolist():
+        chunk = kinds.examples[i]
+        # A chunk from inside a document may need to lose its space, or to follow a word.
+        for text in (chunk, chunk.removeprefix(" "), "a" + chunk):
+            if pair.kind(text) == kinds.kinds[i]:
+                yield text, int(kinds.counts[i])
+                break

@@ -1,0 +1,137 @@
+"""The verdict and the tables of `diff`."""
+
+from collections.abc import Iterator
+
+from tokwright.commands.show.view import spaced
+from tokwright.core.data import Row
+from tokwright.render.view import (
+    Cell,
+    Table,
+    Text,
+    View,
+    listing,
+    number,
+    percent,
+    shorten,
+    visible,
+)
+
+_VERDICTS = {
+    "identical ids": "Identical ids",
+    "same pieces": "The same pieces under other ids",
+    "different pieces": "Different pieces",
+}
+_MOST_GROUPS = 10
+
+
+def view(data: Row) -> View:
+    a, b = (tokenizer["name"] for tokenizer in data["signature"]["tokenizers"])
+    blocks: list[Table | Cell] = [f"A is {a}", f"B is {b}"]
+    if data["rows"]:
+        blocks.append(_texts(data))
+    if data["differences"]:
+        blocks.append(_differences(data["differences"]))
+    if len(data["groups"]) > 1 and not data["same"]:
+        blocks.append(_groups(data["groups"]))
+    blocks += [*_vocabulary(data["vocabulary"]), *(Text(note, "dim") for note in data["notes"])]
+    return View([*blocks, _verdict(data)], data["rows"])
+
+
+def _verdict(data: Row) -> Text:
+    total = data["summary"]
+    texts = f"{number(total['documents'])} text{'s' * (total['documents'] != 1)}"
+
+    def some(count: int) -> str:
+        return f"{number(count)} of {texts} ({_share(count, total['documents'])})"
+
+    match data["verdict"]:
+        case "identical ids":
+            detail = f" on {texts}"
+        case "same pieces":
+            detail = f": the ids differ on {some(total['ids_differ'])}"
+        case _:
+            detail = f" on {some(total['pieces_differ'])}"
+            if total["ids_differ"] > total["pieces_differ"]:
+                detail += f", and different ids on {number(total['ids_differ'])}"
+    return Text(f"{_VERDICTS[data['verdict']]}{detail}.", "good" if data["same"] else "bad")
+
+
+def _share(count: int, whole: int) -> str:
+    return "<0.1%" if 0 < count < whole / 1000 else percent(count / whole)
+
+
+def _texts(data: Row) -> Table:
+    rows: list[list[str]] = []
+    for row in data["rows"]:
+        preview, at = row["preview"], row["preview_offset"]
+        rows += [
+            [
+                f"{row['group']} {row['document']}",
+                f"Token {number(row['index'])}, character {number(row['offset'])} ({row['stage']})",
+            ],
+            ["", f"{visible(preview[:at])}▸{visible(preview[at:])}"],
+            *(["", _side(row, side)] for side in "ab"),
+        ]
+    listed, differing = len(data["rows"]), data["summary"]["differing"]
+    some = f" ({listed} of {number(differing)})" if listed < differing else ""
+    return Table(f"Texts that differ{some}", ["Text", "First difference, at ▸"], rows, "ll")
+
+
+def _side(row: Row, side: str) -> str:
+    tokens, token_id = row[f"tokens_{side}"], row[f"id_{side}"]
+    token = "ended" if token_id is None else f"{spaced([row[f'piece_{side}']])} (id {token_id})"
+    return f"{side.upper()}: {token}, {number(tokens)} token{'s' * (tokens != 1)} in all"
+
+
+def _differences(differences: list[Row]) -> Table:
+    def tokens(row: Row, side: str) -> str:
+        shown = spaced(row[f"pieces_{side}"]) or "(no tokens)"
+        if row["same_pieces"]:
+            shown = " ".join(map(str, row[f"ids_{side}"]))
+        return "… " * bool(row["first_listed"]) + shorten(shown, 48)
+
+    rows = [
+        [
+            shorten(spaced([row["text"]]), 48),
+            number(row["count"]),
+            row["stage"] + " (ids)" * row["same_pieces"],
+            tokens(row, "a"),
+            tokens(row, "b"),
+        ]
+        for row in differences
+    ]
+    header = ["Input", "Count", "Stage", "A", "B"]
+    return Table("Commonest differences, shrunk", header, rows, "lrlll")
+
+
+def _groups(groups: list[Row]) -> Table:
+    differing = [group for group in groups if group["differing"]]
+    differing.sort(
+        key=lambda group: (-group["pieces_differ"] / group["documents"], -group["share"])
+    )
+    rows = [
+        [
+            group["group"],
+            number(group["documents"]),
+            *(_share(group[key], group["documents"]) for key in ("ids_differ", "pieces_differ")),
+            number(group["tokens_a"]),
+            number(group["tokens_b"]),
+        ]
+        for group in differing[:_MOST_GROUPS]
+    ]
+    title = f"{len(differing)} of {len(groups)} groups differ"
+    header = ["Group", "Texts", "Other ids", "Other pieces", "Tokens A", "Tokens B"]
+    return Table(title + f"; the top {len(rows)}" * (len(rows) < len(differing)), header, rows)
+
+
+def _vocabulary(overlap: Row) -> Iterator[str]:
+    shared, same_id, only_a, only_b = (
+        number(overlap[key]) for key in ("shared", "same_id", "only_a", "only_b")
+    )
+    yield (
+        f"Vocabularies, by bytes: {shared} tokens shared ({percent(overlap['jaccard'])} of all; "
+        f"{same_id} under the same id), {only_a} only in A, {only_b} only in B."
+    )
+    for side in "ab":
+        if tokens := overlap[f"specials_only_{side}"]:
+            yield f"Special tokens only in {side.upper()}: {listing(list(map(visible, tokens)))}."

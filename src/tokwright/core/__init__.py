@@ -1,0 +1,1 @@
+"""What every layer uses: ragged arrays, kernels, Unicode, hashing, files and errors."""

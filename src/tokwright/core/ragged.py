@@ -1,0 +1,123 @@
+"""Many short rows in one flat array, so that no Python loop runs per token or per chunk."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokwright.core.jit import SMALL, helper, kernel
+
+Array = NDArray[Any]
+
+# Kernels read eight bytes at a time, so their buffers need that much to spare.
+PADDING = 8
+_ALL = np.uint64(0xFFFFFFFFFFFFFFFF)
+
+
+def padded(data: bytes | Array) -> Array:
+    return np.concatenate([np.frombuffer(data, np.uint8), np.zeros(PADDING, np.uint8)])
+
+
+def words_at(data: Array) -> Array:
+    """A view whose element i is the eight bytes from i on."""
+    return np.ndarray((max(len(data) - 7, 0),), "<u8", data, strides=(1,))
+
+
+@helper
+def word(words: Array, at: int, stop: int) -> np.uint64:
+    """The bytes from `at` on, at most eight and none from `stop` on."""
+    return words[at] & (_ALL >> np.uint64(8 * max(at + 8 - stop, 0)))
+
+
+def as_array(data: bytes) -> Array:
+    """A writable copy: Numba would compile each kernel again for a read-only array."""
+    return np.frombuffer(data, np.uint8).copy()
+
+
+def offsets_of(lengths: Array) -> Array:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    """Row i is `values[offsets[i]:offsets[i + 1]]`. The rows fill `values` exactly."""
+
+    values: Array
+    offsets: Array
+
+    @classmethod
+    def of_bytes(cls, rows: Sequence[bytes]) -> Self:
+        return cls(as_array(b"".join(rows)), _offsets_of_rows(rows))
+
+    @classmethod
+    def of_ints(cls, rows: Sequence[Any]) -> Self:
+        values = np.concatenate([np.empty(0, np.int32), *rows], dtype=np.int32, casting="unsafe")
+        return cls(values, _offsets_of_rows(rows))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> Array:
+        return self.values[self.offsets[row] : self.offsets[row + 1]]
+
+    @property
+    def lengths(self) -> Array:
+        return np.diff(self.offsets)
+
+    def rows(self, first: int, stop: int) -> "Ragged":
+        offsets = self.offsets[first : stop + 1]
+        return Ragged(self.values[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+    def to_bytes(self) -> list[bytes]:
+        data, offsets = self.values.tobytes(), self.offsets.tolist()
+        return list(map(data.__getitem__, map(slice, offsets, offsets[1:])))
+
+    def take(self, rows: Array) -> "Ragged":
+        """The given rows, in that order."""
+        rows, size = rows.astype(np.int32, copy=False), len(rows)
+        if size < SMALL:  # they may be long
+            size += int((self.offsets[rows + 1] - self.offsets[rows]).sum())
+        return Ragged(*_gather.sized(size)(self.values, self.offsets, rows))
+
+    def replace(self, rows: Array, others: "Ragged") -> "Ragged":
+        """A copy in which these rows are those of `others`."""
+        order = np.arange(len(self))
+        order[rows] = len(self) + np.arange(len(rows))
+        offsets = np.concatenate([self.offsets, others.offsets[1:] + len(self.values)])
+        return Ragged(np.concatenate([self.values, others.values]), offsets).take(order)
+
+    def expand(self, table: "Ragged") -> "Ragged":
+        """Each row with every value replaced by that row of `table`."""
+        taken = table.take(self.values)
+        return Ragged(taken.values, taken.offsets[self.offsets])
+
+    def starts_with_space(self) -> Array:
+        """For each row of bytes, whether its first is a space."""
+        return (self.lengths > 0) & (np.append(self.values, 0)[self.offsets[:-1]] == ord(" "))
+
+    def sums(self) -> Array:
+        totals = offsets_of(self.values)
+        return np.diff(totals[self.offsets])
+
+
+def _offsets_of_rows(rows: Sequence[Any]) -> Array:
+    return offsets_of(np.fromiter(map(len, rows), np.int64, len(rows)))
+
+
+@kernel
+def _gather(values: Array, offsets: Array, rows: Array) -> tuple[Array, Array]:
+    ends = np.empty(len(rows) + 1, np.int64)
+    ends[0] = total = 0
+    for i, row in enumerate(rows):
+        total += offsets[row + 1] - offsets[row]
+        ends[i + 1] = total
+    gathered = np.empty(total, values.dtype)
+    for i, row in enumerate(rows):
+        source, target = np.uint64(offsets[row]), np.uint64(ends[i])
+        for j in range(np.uint64(ends[i + 1]) - target):
+            gathered[target + j] = values[source + j]
+    return gathered, ends

@@ -1,0 +1,100 @@
+"""UTF-8 decoding and character properties, as arrays that kernels can use."""
+
+import unicodedata
+from functools import cache
+
+import numpy as np
+import regex
+
+from tokwright.core.errors import TokwrightError
+from tokwright.core.jit import helper, kernel
+from tokwright.core.ragged import Array, Ragged, offsets_of
+
+CODE_POINTS = 0x110000
+# A byte that is no part of a valid character decodes to STRAY + byte, as with "surrogateescape".
+STRAY = 0xDC00
+# Planes 4 to 13 are empty and 15 and 16 are private, so they have no properties to look up.
+_ASSIGNED = ((0, 0x40000), (0xE0000, 0xE0200))
+
+
+def well_formed(text: str) -> str:
+    """The text with U+FFFD for each lone surrogate."""
+    if not isinstance(text, str):
+        raise TokwrightError(f"expected one str, not {type(text).__name__}")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+    return text
+
+
+def code_points(text: str) -> Array:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.int32).copy()
+
+
+def from_code_points(points: Array) -> str:
+    return points.astype(np.int32).tobytes().decode("utf-32-le", "surrogatepass")
+
+
+@cache
+def char_table(char_class: str) -> Array:
+    """For every code point, whether it matches a regex class such as `[\\p{L}]`."""
+    table = np.zeros(CODE_POINTS, np.bool_)
+    for first, stop in _ASSIGNED:
+        for run in regex.finditer(char_class + "+", from_code_points(np.arange(first, stop))):
+            table[first + run.start() : first + run.end()] = True
+    return table
+
+
+@cache
+def decompositions() -> Ragged:
+    """The canonical decomposition (NFD) of every code point."""
+    stop = 0x30000  # nothing above decomposes
+    fenced = np.zeros(2 * (stop - 1), np.int32)
+    fenced[::2] = np.arange(1, stop)
+    points = code_points(unicodedata.normalize("NFD", from_code_points(fenced)))
+    lengths = np.ones(CODE_POINTS, np.int64)
+    lengths[1:stop] = np.diff(np.flatnonzero(points == 0), prepend=-1) - 1
+    parts = ([0], points[points != 0], np.arange(stop, CODE_POINTS, dtype=np.int32))
+    return Ragged(np.concatenate(parts, dtype=np.int32), offsets_of(lengths))
+
+
+def decode(texts: Ragged) -> Ragged:
+    """Rows of UTF-8 as rows of code points."""
+    return Ragged(*_decode.sized(len(texts.values) + len(texts))(texts.values, texts.offsets))
+
+
+def utf8_lengths(points: Array) -> Array:
+    lengths = 1 + np.searchsorted([0x80, 0x800, 0x10000], points, side="right")
+    return np.where((points >= STRAY) & (points < STRAY + 256), 1, lengths)
+
+
+@helper
+def read_char(data: Array, at: int, stop: int) -> tuple[int, int]:
+    """The code point at `at`, and where the next one starts."""
+    lead = np.int64(data[at])
+    if lead < 0x80:
+        return int(lead), at + 1
+    size = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
+    if lead < 0xC2 or lead > 0xF4 or at + size > stop:
+        return int(STRAY + lead), at + 1
+    point = lead & (0x7F >> size)
+    for i in range(at + 1, at + size):
+        if data[i] & 0xC0 != 0x80:
+            return int(STRAY + lead), at + 1
+        point = point << 6 | np.int64(data[i] & 0x3F)
+    return min(int(point), CODE_POINTS - 1), at + size
+
+
+@kernel
+def _decode(data: Array, offsets: Array) -> tuple[Array, Array]:
+    points = np.empty(len(data), np.int32)
+    ends = np.zeros(len(offsets), np.int64)
+    count = 0
+    for row in range(len(offsets) - 1):
+        at, stop = offsets[row], offsets[row + 1]
+        while at < stop:
+            points[count], at = read_char(data, at, stop)
+            count += 1
+        ends[row + 1] = count
+    return points[:count], ends

@@ -1,0 +1,183 @@
+"""One pass over a corpus, into sums that add across shards."""
+
+from dataclasses import dataclass, field
+from itertools import starmap
+
+import numpy as np
+
+from tokwright.core.jit import kernel
+from tokwright.core.ragged import Array
+from tokwright.corpus.corpus import Corpus, Shard
+from tokwright.corpus.lexicon import Batch, Lexicon, lexicons, shared_cuts
+from tokwright.corpus.loss import LossTally
+from tokwright.corpus.units import TextCounts, Unit, survey
+from tokwright.corpus.workers import Workers
+from tokwright.tokenizer.base import Tokenizer
+from tokwright.tokenizer.encode.cuts import Cut
+
+# The bootstrap draws from this many blocks. Document n is in block n % BLOCKS in every group.
+BLOCKS = 256
+# From here on, memory matters more than parsing a vocabulary again.
+_MANY_BATCHES = 32
+
+
+@dataclass(eq=False)
+class TokenTally:
+    """One tokenizer on one group."""
+
+    ids: Array
+    counts: Array
+    """The histogram: how often each of `ids` occurs."""
+    blocks: Array
+    pretokens: int = 0
+    words: int = 0
+    word_tokens: int = 0
+    continued_words: int = 0
+    loss: LossTally = field(default_factory=LossTally)
+
+    def add(self, other: "TokenTally") -> None:
+        ids, places = np.unique(np.concatenate([self.ids, other.ids]), return_inverse=True)
+        counts = np.zeros(len(ids), np.int64)
+        np.add.at(counts, places, np.concatenate([self.counts, other.counts]))
+        self.ids, self.counts = ids, counts
+        for name in ("blocks", "pretokens", "words", "word_tokens", "continued_words"):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        self.loss.add(other.loss)
+
+
+@dataclass(eq=False)
+class GroupTally:
+    group: str
+    text: TextCounts
+    block_documents: Array
+    block_units: Array
+    tokenizers: list[TokenTally]
+    documents: list[tuple[int, str, list[int]]]
+    """If asked for: each document's number, text and token counts."""
+
+    def add(self, other: "GroupTally") -> None:
+        self.text += other.text
+        self.block_documents += other.block_documents
+        self.block_units += other.block_units
+        self.documents += other.documents
+        for mine, theirs in zip(self.tokenizers, other.tokenizers, strict=True):
+            mine.add(theirs)
+
+
+def tally(
+    tokenizers: list[Tokenizer],
+    corpus: Corpus,
+    unit: Unit,
+    specials: str,
+    workers: Workers,
+    per_document: bool = False,
+) -> list[GroupTally]:
+    cuts = shared_cuts([tokenizer.cut(specials) for tokenizer in tokenizers])
+    work = _Task(tokenizers, cuts, unit, specials, per_document)
+    groups: dict[str, GroupTally] = {}
+    for part in workers.map(work, corpus):
+        if (whole := groups.setdefault(part.group, part)) is not part:
+            whole.add(part)
+    return [groups[group] for group in corpus.groups]
+
+
+@dataclass(frozen=True)
+class _Task:
+    tokenizers: list[Tokenizer]
+    cuts: dict[Cut | None, list[int]]
+    unit: Unit
+    specials: str
+    per_document: bool
+
+    def __call__(self, shard: Shard) -> GroupTally:
+        whole, *others = starmap(self._tally, lexicons(shard, next(iter(self.cuts))))
+        for other in others:
+            whole.add(other)
+        return whole
+
+    def _tally(self, shard: Shard, first: Lexicon) -> GroupTally:
+        numbers = shard.numbers
+        blocks = numbers % BLOCKS
+        tallies: dict[int, TokenTally] = {}
+        by_document = np.zeros((len(numbers) * self.per_document, len(self.tokenizers)), np.int64)
+        for cut, members in self.cuts.items():
+            lexicon = Lexicon(shard.blocks, cut) if tallies else first
+            text = survey(shard, lexicon, self.unit)
+            batches = list(lexicon.batches())
+            for i in members:
+                tokenizer = self.tokenizers[i]
+                counted, lengths = _encode(tokenizer, lexicon, batches, numbers, self.specials)
+                counted.words = int(text.word_counts.sum())
+                counted.word_tokens = int(text.word_counts @ lengths)
+                counted.continued_words = int(text.word_counts @ (lengths > 1))
+                tokens = lexicon.per_document(lengths)
+                counted.blocks = _by_block(blocks, tokens)
+                tallies[i] = counted
+                if len(batches) > _MANY_BATCHES:
+                    tokenizer.engine.release()
+                if self.per_document:
+                    by_document[:, i] = tokens
+            _count_pretokens(
+                [(self.tokenizers[i], tallies[i]) for i in members], batches, self.specials
+            )
+        listed = (
+            (numbers.tolist(), shard.strings(), by_document.tolist()) if by_document.size else ()
+        )
+        return GroupTally(
+            shard.group,
+            text.counts,
+            np.bincount(blocks, minlength=BLOCKS),
+            _by_block(blocks, text.document_units),
+            [tallies[i] for i in sorted(tallies)],
+            list(zip(*listed, strict=True)),
+        )
+
+
+def _by_block(blocks: Array, values: Array) -> Array:
+    return np.bincount(blocks, values, BLOCKS).astype(np.int64)
+
+
+def _encode(
+    tokenizer: Tokenizer, lexicon: Lexicon, batches: list[Batch], numbers: Array, specials: str
+) -> tuple[TokenTally, Array]:
+    """The tally of each distinct chunk, encoded once; and each chunk's number of tokens."""
+    histogram = np.zeros(len(tokenizer.vocabulary.tokens), np.int64)
+    lengths = np.empty(len(lexicon), np.int32)
+    result = TokenTally(histogram, histogram, np.zeros(BLOCKS, np.int64))
+    for batch in batches:
+        chunks, counts = batch.chunks, batch.counts
+        ids = tokenizer.encode_chunks(chunks, specials)
+        lengths[batch.rows] = ids.lengths
+        if not counts.any():  # words that only occur inside longer chunks
+            continue
+        _add_to_histogram(histogram, ids.values, ids.offsets, counts)
+        result.loss.count(tokenizer.fidelity.loss(chunks, ids, specials), batch, lexicon, numbers)
+    result.ids = np.flatnonzero(histogram > 0)
+    result.counts = histogram[result.ids]
+    return result, lengths
+
+
+def _count_pretokens(
+    tallies: list[tuple[Tokenizer, TokenTally]], batches: list[Batch], specials: str
+) -> None:
+    """The floor: from the ids where they tell, else by running the pre-tokenizer alone."""
+    to_run = []
+    for tokenizer, counted in tallies:
+        if specials == "text" and (starts := tokenizer.starting_tokens) is not None:
+            counted.pretokens = int(counted.counts @ starts[counted.ids])
+        elif tokenizer.engine.pipeline.splitters:
+            to_run.append((tokenizer.pretokenizer, counted))
+    for batch in batches:
+        if not (to_run and batch.counts.any()):
+            continue
+        runs, counts = batch.counted_runs()
+        for pretokenizer, counted in to_run:
+            counted.pretokens += int(pretokenizer.count(runs, specials) @ counts)
+
+
+@kernel
+def _add_to_histogram(histogram: Array, ids: Array, offsets: Array, counts: Array) -> None:
+    for row in range(len(counts)):
+        count = counts[row]
+        for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            histogram[np.uint32(ids[at])] += count

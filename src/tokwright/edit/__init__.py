@@ -1,1 +1,0 @@
-"""Building tokenizers: one merge engine, `train` and `equalize` on it, and `convert`."""

@@ -1,1 +1,0 @@
-"""The report: sections of blocks, written as one HTML page or as Markdown."""

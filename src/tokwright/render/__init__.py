@@ -1,0 +1,1 @@
+"""A view as terminal text, CSV, Markdown, LaTeX or HTML."""

@@ -1,0 +1,1 @@
+"""Encoding a corpus quickly, with the ids that the real library gives."""

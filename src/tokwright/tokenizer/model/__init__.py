@@ -1,0 +1,1 @@
+"""What a tokenizer is, as frozen types. Formats read into these, and engines run them."""

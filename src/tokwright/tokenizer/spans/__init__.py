@@ -1,0 +1,1 @@
+"""Where each token came from, which characters were lost, and why."""

@@ -1,0 +1,166 @@
+"""What became of a text: where each token came from, and which characters were lost."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tokwright.core.jit import kernel
+from tokwright.core.ragged import Array, Ragged, offsets_of, padded, word, words_at
+from tokwright.core.unicode import code_points, decode, decompositions, utf8_lengths
+from tokwright.tokenizer.engines.base import Engine
+from tokwright.tokenizer.engines.chunks import Chunks
+from tokwright.tokenizer.engines.pretokens import Pretokenizer
+from tokwright.tokenizer.spans import align
+from tokwright.tokenizer.spans.characters import Fates
+
+_SPACE = ord(" ")
+# The vocabulary as `words_at`, its offsets, and each token's first eight bytes and size.
+_Tokens = tuple[Array, Array, Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Loss:
+    """The chunks that did not come back byte for byte, character by character."""
+
+    rows: Array
+    text: Ragged
+    """The code points of those chunks. The next two arrays run along `text.values`."""
+    causes: Array
+    """An index into `align.CAUSES`, or `align.KEPT`."""
+    respaced: Array
+    """How many whitespace characters were added, removed or replaced here."""
+
+    def events(self, cause: int) -> tuple[Array, Array]:
+        """The places in `text.values` with this cause, and the characters that each stands for."""
+        sizes = self.respaced if cause == align.SPACING else self.causes == cause
+        places = np.flatnonzero(sizes)
+        return places, sizes[places].astype(np.int64)
+
+
+class Fidelity:
+    def __init__(self, engine: Engine, pretokenizer: Pretokenizer) -> None:
+        self._engine = engine
+        self._whole_words = engine.model["type"] in ("WordPiece", "WordLevel")
+        self._fates = Fates(self._alone, engine, pretokenizer if self._whole_words else None)
+
+    def loss(self, chunks: Chunks, ids: Ragged, specials: str = "text") -> Loss:
+        text = words_at(padded(chunks.texts.values))
+        dummy = self.dummy_spaces[0] and not chunks.continues
+        rows = _misspelled.sized(len(text) + len(ids.values))(
+            text, chunks.texts.offsets, ids.values, ids.offsets, self._tokens, dummy
+        )
+        chunks = chunks.take(rows)
+        points = decode(chunks.texts)
+        if not len(rows):
+            return Loss(rows, points, np.empty(0, np.int8), np.empty(0, np.int32))
+        spelled, _ = self._spell(chunks, ids.take(rows))
+        causes, respaced, _ = self._align(
+            points, decode(spelled).expand(decompositions()), specials
+        )
+        return Loss(rows, points, causes, respaced)
+
+    def spans(self, chunks: Chunks, ids: Ragged, specials: str = "text") -> tuple[Array, Array]:
+        """Each token's start and end in its chunk, in characters. Parts of one share its span."""
+        spelled, sizes = self._spell(chunks, ids)
+        text, out = decode(chunks.texts), decode(spelled)
+        if not (np.array_equal(out.values, text.values) and (out.offsets == text.offsets).all()):
+            parts = decompositions().take(out.values)
+            origins = self._align(text, Ragged(parts.values, parts.offsets[out.offsets]), specials)[
+                2
+            ]
+            starts, ends = origins[parts.offsets[:-1], 0], origins[parts.offsets[1:] - 1, 1]
+        else:
+            starts = np.arange(len(out.values))
+            ends = starts + 1
+        char_of_byte = np.repeat(np.arange(len(out.values)), utf8_lengths(out.values))
+        edges, filled = offsets_of(sizes), sizes > 0
+        start, end = np.zeros((2, len(sizes)), np.int64)
+        start[filled] = starts[char_of_byte[edges[:-1][filled]]]
+        end[filled] = ends[char_of_byte[edges[1:][filled] - 1]]
+        base = np.repeat(text.offsets[:-1], ids.lengths)
+        end = np.maximum(np.maximum.accumulate(end), base)  # an empty token sits where it falls
+        return np.where(filled, start, end) - base, end - base
+
+    def echo(self, text: str) -> str:
+        """What the text's tokens spell, less dummy spaces."""
+        tokens = self._engine.vocabulary.packed.take(self._engine.encode(text, "text"))
+        spelled = tokens.values.tobytes().decode(errors="backslashreplace")
+        before, after = self.dummy_spaces
+        return spelled.removeprefix(" " * before).removesuffix(" " * after)
+
+    @cached_property
+    def dummy_spaces(self) -> tuple[bool, bool]:
+        """Whether the tokenizer puts a space of its own before, and after, every document."""
+        spelled = self._surfaces.take(self._engine.encode("a", "text")).values.tobytes()
+        return spelled.startswith(b" "), len(spelled) > 1 and spelled.endswith(b" ")
+
+    @cached_property
+    def _surfaces(self) -> Ragged:
+        vocabulary = self._engine.vocabulary
+        if vocabulary.unknown is None:
+            return vocabulary.packed
+        tokens = list(vocabulary.tokens)
+        marked = self._whole_words and not self._engine.pipeline.has("Metaspace")
+        tokens[vocabulary.unknown] = b" " * marked + align.UNKNOWN_BYTE
+        return Ragged.of_bytes(tokens)
+
+    @cached_property
+    def _tokens(self) -> _Tokens:
+        words, offsets = words_at(padded(self._surfaces.values)), self._surfaces.offsets
+        sizes = np.diff(offsets).astype(np.uint64)
+        masks = np.where(sizes < 8, (1 << 8 * sizes) - 1, ~np.uint64(0))
+        return words, offsets, np.stack([words[offsets[:-1]] & masks, sizes], axis=1)
+
+    def _spell(self, chunks: Chunks, ids: Ragged) -> tuple[Ragged, Array]:
+        """The bytes that each chunk's tokens spell, less dummy spaces, and each token's share."""
+        tokens = self._surfaces.take(ids.values)
+        data, edges = tokens.values, tokens.offsets
+        before, after = self.dummy_spaces
+        if (before or after) and not chunks.continues:
+            starts, ends = edges[ids.offsets[:-1]], edges[ids.offsets[1:]]
+            filled = starts < ends
+            dummy = np.zeros(len(data), np.bool_)
+            dummy[starts[filled & before]] = dummy[ends[filled & after] - 1] = True
+            dummy &= data == _SPACE
+            data, edges = data[~dummy], edges - offsets_of(dummy)[edges]
+        return Ragged(data, edges[ids.offsets]), np.diff(edges)
+
+    def _alone(self, texts: list[str]) -> list[str]:
+        spelled = self._engine.encode_chunks(Chunks.of(texts), "text").expand(self._surfaces)
+        return [data.decode(errors="surrogateescape") for data in spelled.to_bytes()]
+
+    def _align(self, text: Ragged, out: Ragged, specials: str) -> tuple[Array, Array, Array]:
+        chars, vocabulary = self._fates.of(text.values), self._engine.vocabulary
+        if specials == "parse" and (unknown := vocabulary.unknown) is not None:
+            chars = chars._replace(unknown_text=code_points(vocabulary.added.get(unknown, "")))
+        run = align.align.sized(len(text.values) + len(out.values))
+        return run(text.values, text.offsets, out.values, out.offsets, chars)
+
+
+@kernel
+def _misspelled(
+    text: Array, offsets: Array, ids: Array, id_offsets: Array, tokens: _Tokens, dummy: bool
+) -> Array:
+    """The rows whose tokens do not spell their text exactly, after any dummy space."""
+    words, token_offsets, heads = tokens
+    wrong = np.zeros(len(offsets) - 1, np.bool_)
+    for row in range(len(wrong)):
+        at, stop, differing = offsets[row], offsets[row + 1], np.uint64(0)
+        for k in range(id_offsets[row], id_offsets[row + 1]):
+            token = np.uint32(ids[np.uint64(k)])
+            head, size = heads[token, 0], np.int64(heads[token, 1])
+            skip = dummy and k == id_offsets[row] and head & np.uint64(0xFF) == _SPACE
+            if size < 8 and not skip and at < stop:  # most tokens, in one step
+                mask = (np.uint64(1) << np.uint64(8 * size)) - np.uint64(1)
+                differing |= head ^ (text[np.uint64(at)] & mask)
+                at += size
+                continue
+            first, last = token_offsets[token] + skip, token_offsets[token] + size
+            end = at + last - first
+            while at < end <= stop:
+                differing |= word(words, first, last) ^ word(text, at, end)
+                at, first = at + 8, first + 8
+            at = end
+        wrong[row] = differing != 0 or at != stop
+    return np.flatnonzero(wrong)
