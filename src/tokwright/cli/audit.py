@@ -1,5 +1,6 @@
 import tokwright
 from tokwright.cli import options
+from tokwright.cli.output import emit
 
 
 def audit(
@@ -19,5 +20,5 @@ def audit(
     """
     with work.keywords("Auditing") as running:
         result = tokwright.audit(tokenizers, pattern=pattern, **source.keywords(), **running)
-    options.emit(result, format)
+    emit(result, format)
     return int(strict and not result.passed)

@@ -1,5 +1,6 @@
 import tokwright
 from tokwright.cli import options
+from tokwright.cli.output import emit
 
 
 def bench(
@@ -32,4 +33,4 @@ def bench(
             progress=progress,
             **source.keywords(),
         )
-    options.emit(result, format)
+    emit(result, format)

@@ -4,6 +4,7 @@ from cyclopts import Parameter
 
 import tokwright
 from tokwright.cli import options
+from tokwright.cli.output import emit
 
 
 def compare(
@@ -46,4 +47,4 @@ def compare(
             **source.keywords(),
             **running,
         )
-    options.emit(result, format)
+    emit(result, format)

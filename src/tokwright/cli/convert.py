@@ -4,6 +4,7 @@ from cyclopts import Parameter
 
 import tokwright
 from tokwright.cli import options
+from tokwright.cli.output import emit
 
 
 def convert(
@@ -29,4 +30,4 @@ def convert(
         result = tokwright.convert(
             tokenizer, to, output, pattern=pattern, **source.keywords(), **running
         )
-    options.emit(result, format)
+    emit(result, format)

@@ -4,6 +4,7 @@ from cyclopts import Parameter
 
 import tokwright
 from tokwright.cli import options
+from tokwright.cli.output import emit
 from tokwright.cli.show import Texts
 
 
@@ -47,5 +48,5 @@ def diff(
             **source.keywords(),
             **running,
         )
-    options.emit(result, format)
+    emit(result, format)
     return 0 if result.same else 1

@@ -4,6 +4,7 @@ from cyclopts import Parameter
 
 import tokwright
 from tokwright.cli import options
+from tokwright.cli.output import emit
 
 
 def equalize(
@@ -58,4 +59,4 @@ def equalize(
             **source.keywords(),
             **running,
         )
-    options.emit(result, format)
+    emit(result, format)

@@ -4,6 +4,7 @@ from cyclopts import Parameter
 
 import tokwright
 from tokwright.cli import options
+from tokwright.cli.output import emit
 
 
 def morphology(
@@ -26,4 +27,4 @@ def morphology(
     result = tokwright.morphology(
         tokenizers, gold, words=word, leading_space=leading_space, pattern=pattern
     )
-    options.emit(result, format)
+    emit(result, format)

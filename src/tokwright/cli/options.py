@@ -1,16 +1,11 @@
-"""The options that several commands share, and printing a result."""
+"""The options that several commands share."""
 
-import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
-
-if TYPE_CHECKING:
-    from tokwright.commands.result import Result
 
 Tokenizers = Annotated[
     str,
@@ -90,15 +85,3 @@ class WorkFlags:
 
 DEFAULT_CORPUS = CorpusFlags()
 DEFAULT_WORK = WorkFlags()
-
-
-def emit(result: "Result", format: str) -> None:
-    """Print the result. Where a program will read it, also tell the user its notes."""
-    from tokwright.render.view import printable
-
-    if format in ("csv", "json"):
-        for note in getattr(result, "notes", ()):
-            print(printable(note), file=sys.stderr)
-    color = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    sys.stdout.write(result.render(format, color))
-    sys.stdout.flush()

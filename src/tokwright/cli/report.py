@@ -5,6 +5,7 @@ from cyclopts import Parameter
 
 import tokwright
 from tokwright.cli import options
+from tokwright.cli.output import emit
 
 
 def report(
@@ -55,5 +56,5 @@ def report(
             **source.keywords(),
             **running,
         )
-    options.emit(result, format)
+    emit(result, format)
     print(f"Wrote {printable(output)}", file=sys.stderr)

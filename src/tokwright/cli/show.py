@@ -5,6 +5,7 @@ from cyclopts import Parameter
 
 import tokwright
 from tokwright.cli import options
+from tokwright.cli.output import emit
 from tokwright.core.errors import TokwrightError, blame
 
 Texts = Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True, show_default=False)]
@@ -28,7 +29,7 @@ def show(
     if not tokenizers:
         raise TokwrightError("name at least one tokenizer")
     result = tokwright.show(tokenizers, text or _read_stdin(), specials=specials, pattern=pattern)
-    options.emit(result, format)
+    emit(result, format)
 
 
 def _read_stdin() -> str:

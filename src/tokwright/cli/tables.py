@@ -4,6 +4,7 @@ from cyclopts import Parameter
 
 import tokwright
 from tokwright.cli import options
+from tokwright.cli.output import emit
 
 
 def tables(
@@ -44,4 +45,4 @@ def tables(
             **source.keywords(),
             **running,
         )
-    options.emit(result, format)
+    emit(result, format)

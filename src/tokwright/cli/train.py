@@ -4,6 +4,7 @@ from cyclopts import Parameter
 
 import tokwright
 from tokwright.cli import options
+from tokwright.cli.output import emit
 
 
 def train(
@@ -48,4 +49,4 @@ def train(
             **source.keywords(),
             **running,
         )
-    options.emit(result, format)
+    emit(result, format)
