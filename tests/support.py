@@ -6,6 +6,7 @@ import json
 import lzma
 import os
 from pathlib import Path
+from types import FunctionType
 
 import pytest
 import tokenizers
@@ -104,3 +105,16 @@ def hf_encoder(document, specials="text"):
         engine.no_truncation()
         engine.encode_special_tokens = specials == "text"
     return lambda text: engine.encode(text, **options).ids
+
+
+def public_members():
+    """Every name in `tokwright.__all__`, and its classes' public methods and properties."""
+    members = {name: getattr(tokwright, name) for name in tokwright.__all__}
+    kinds = FunctionType | property | functools.cached_property | classmethod | staticmethod
+    classes = [member for member in members.values() if isinstance(member, type)]
+    for owner in (base for cls in classes for base in cls.__mro__):
+        if owner.__module__.startswith("tokwright."):
+            for name, member in vars(owner).items():
+                if not name.startswith("_") and isinstance(member, kinds):
+                    members[f"{owner.__name__}.{name}"] = member
+    return members

@@ -1,7 +1,7 @@
 """A workbench for choosing, porting and building LLM tokenizers."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tokwright.core.errors import TokwrightError as TokwrightError
 
@@ -47,7 +47,7 @@ _HOMES = {
 __all__ = ["TokwrightError", *_HOMES]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'tokwright' has no attribute {name!r}")
     return getattr(import_module(f"tokwright.{_HOMES[name]}"), name)

@@ -8,10 +8,12 @@ import webbrowser
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import Any
 
 import uvicorn
 
+from tokwright.commands.options import (
+    Tokenizers,
+)
 from tokwright.core.errors import TokwrightError, blame
 from tokwright.playground.app import build_app
 from tokwright.playground.shelf import Shelf
@@ -25,16 +27,26 @@ DEFAULT_PAIR = ("gpt2", "FacebookAI/xlm-roberta-base")
 
 
 def serve(
-    tokenizers: Any = (),
+    tokenizers: Tokenizers = (),
     *,
     port: int | None = None,
     open_browser: bool = True,
     pattern: str | None = None,
 ) -> None:
-    """Run the playground on this machine until interrupted.
+    """The live playground: type, and see any number of tokenizers side by side.
 
-    `tokenizers` is one spec, several, or `{label: spec}`, as `compare` takes them.
+    Without `tokenizers`, it starts with GPT-2 and XLM-R. Ctrl-C stops it.
+
+    Args:
+        port: The port on 127.0.0.1; 0 is any free one. Default: 8642 if it is free.
+        open_browser: Open the page in a browser.
+
+    Examples:
+        >>> tokwright.serve("gpt2", port=0, open_browser=False)
+        The playground is at http://127.0.0.1:.../ (Ctrl-C stops it)
     """
+    if pattern is not None and not tokenizers:
+        raise TokwrightError("--pattern is for a tokenizer that you name, and you named none")
     with listen(port) as listener:
         shelf = Shelf(load_all(tokenizers, pattern)) if tokenizers else _default_shelf()
         with running(shelf, listener) as address, suppress(KeyboardInterrupt):

@@ -1,31 +1,43 @@
 """`tokwright.audit`."""
 
 from concurrent.futures import Executor
-from typing import Any, Unpack
+from typing import Unpack
 
 from tokwright.commands.audit import measure
 from tokwright.commands.audit import view as present
+from tokwright.commands.options import (
+    CorpusSpec,
+    ReadingOptions,
+    Tokenizers,
+    open_corpus,
+)
 from tokwright.commands.result import Result
-from tokwright.corpus.corpus import Corpus, CorpusOptions
 from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.loading import load_all
 
 
 def audit(
-    tokenizers: Any,
-    corpus: Any = None,
+    tokenizers: Tokenizers,
+    corpus: CorpusSpec | None = None,
     *,
     pattern: str | None = None,
     jobs: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
-    **options: Unpack[CorpusOptions],
+    **options: Unpack[ReadingOptions],
 ) -> Result:
-    """What is in each vocabulary, and what is wrong with it. `.passed` is what `--strict` checks.
+    """What is in this vocabulary, and what is wrong with it?
 
-    `tokenizers` and `corpus` are as for `compare`. Round trips are tried on the corpus.
+    Round trips are tried on unusual inputs, and on `corpus` or else the built-in sample.
+
+    Returns:
+        The findings. `passed` is false if one of them is serious.
+
+    Examples:
+        >>> tokwright.audit("gpt2", {"en": ["Hello world"]}).passed
+        True
     """
-    text, workers = Corpus(corpus, **options), Workers(jobs, executor, progress)
+    text, workers = open_corpus(corpus, options), Workers(jobs, executor, progress)
     warm_up()
     return Result.of(measure.audit(load_all(tokenizers, pattern), text, workers), present.view)

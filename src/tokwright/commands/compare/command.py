@@ -3,12 +3,18 @@
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import partial
-from typing import Any, Unpack
+from typing import Unpack
 
 from tokwright.commands.compare import measure
 from tokwright.commands.compare import view as present
+from tokwright.commands.options import (
+    CorpusOptions,
+    CorpusSpec,
+    Tokenizers,
+    UnitName,
+    open_corpus,
+)
 from tokwright.commands.result import Result
-from tokwright.corpus.corpus import Corpus, CorpusOptions
 from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers
@@ -17,11 +23,11 @@ from tokwright.tokenizer.loading import load_all
 
 
 def compare(
-    tokenizers: Any,
-    corpus: Any = None,
+    tokenizers: Tokenizers,
+    corpus: CorpusSpec | None = None,
     *,
     reference: str | None = None,
-    unit: str = "words",
+    unit: UnitName = "words",
     unit_pattern: str | None = None,
     specials: Specials = "text",
     pattern: str | None = None,
@@ -33,14 +39,26 @@ def compare(
     progress: Progress | None = None,
     **options: Unpack[CorpusOptions],
 ) -> Result:
-    """What each tokenizer costs each group of the corpus, how fair it is, and what it loses.
+    """What does each tokenizer cost each language, how fair is it, what does it lose?
 
-    `tokenizers` is anything that `load` takes, a list of those, or `{label: tokenizer}`.
-    `corpus` is a path, a list of paths, or `{label: iterable of str}`; None is the built-in sample.
-    The other arguments are the options of `tokwright compare`.
+    Without `corpus`, a small built-in sample serves.
+
+    Args:
+        metrics: More tables, by name and comma-separated (entropy,floor), or all.
+        per_document: Also list each document's token counts.
+        seed: The seed of the bootstrap.
+
+    Returns:
+        `rows` for each tokenizer and group, a `summary` of each tokenizer, and a `verdict`.
+
+    Examples:
+        >>> texts = {"en": ["Good morning"], "de": ["Guten Morgen"]}
+        >>> result = tokwright.compare("gpt2", texts, parallel=True)
+        >>> [(row["group"], row["tokens"], row["premium"]) for row in result.rows]
+        [('en', 2, 1.0), ('de', 4, 2.0)]
     """
     view = partial(present.view, metrics=present.choose_metrics(metrics))
-    text, counted = Corpus(corpus, **options), Unit.of(unit, unit_pattern)
+    text, counted = open_corpus(corpus, options), Unit.of(unit, unit_pattern)
     workers = Workers(jobs, executor, progress)
     warm_up()
     data = measure.compare(

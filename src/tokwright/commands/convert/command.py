@@ -2,34 +2,52 @@
 
 import os
 from concurrent.futures import Executor
-from typing import Any, Literal, Unpack
+from typing import Literal, Unpack
 
 from tokwright.commands.convert import conversion as edit
 from tokwright.commands.convert import view as present
+from tokwright.commands.options import (
+    CorpusSpec,
+    ReadingOptions,
+    StrPath,
+    TokenizerSpec,
+    check_corpus_options,
+)
 from tokwright.commands.result import Result
-from tokwright.corpus.corpus import Corpus, CorpusOptions
+from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.loading import load_all
 
 
 def convert(
-    tokenizer: Any,
+    tokenizer: TokenizerSpec,
     to: Literal["hf", "tiktoken"],
-    output: str | os.PathLike[str],
+    output: StrPath,
     *,
-    corpus: Any = None,
+    corpus: CorpusSpec | None = None,
     pattern: str | None = None,
     jobs: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
-    **options: Unpack[CorpusOptions],
+    **options: Unpack[ReadingOptions],
 ) -> Result:
-    """Write the tokenizer as a tokenizer.json (`hf`) or as tiktoken ranks, once it is verified.
+    """The same tokenizer in another format, verified.
 
-    `tokenizer` is anything that `load` takes, and `output` is a file or a folder. `corpus` is
-    checked on top of the built-in inputs. If the format cannot express the tokenizer, this raises
-    `TokwrightError` and writes nothing.
+    It is diffed against its source, and on any `corpus`, before it is written.
+
+    Args:
+        to: hf is a tokenizer.json. tiktoken is ranks, with a .config.json beside them.
+        output: The file to write, or a folder to write it in.
+
+    Raises:
+        TokwrightError: The format cannot express the tokenizer. Nothing is written then.
+
+    Examples:
+        >>> result = tokwright.convert("gpt2", "tiktoken", "gpt2.tiktoken")
+        >>> tokwright.load("gpt2.tiktoken").encode("Hello world")
+        [15496, 995]
     """
+    check_corpus_options(options, corpus)
     texts = None if corpus is None else Corpus(corpus, **options)
     [source] = load_all([tokenizer], pattern)
     data = edit.convert(source, to, os.fspath(output), texts, Workers(jobs, executor, progress))

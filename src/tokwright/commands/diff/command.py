@@ -1,14 +1,19 @@
 """`tokwright.diff`."""
 
-from collections.abc import Iterable
 from concurrent.futures import Executor
-from typing import Any, Literal, Unpack
+from typing import Literal, Unpack
 
 from tokwright.commands.diff import measure
 from tokwright.commands.diff import view as present
+from tokwright.commands.options import (
+    CorpusSpec,
+    ReadingOptions,
+    Strings,
+    TokenizerSpec,
+    open_corpus,
+)
 from tokwright.commands.result import Result
 from tokwright.commands.show.command import list_texts
-from tokwright.corpus.corpus import Corpus, CorpusOptions
 from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.base import Specials
@@ -16,11 +21,11 @@ from tokwright.tokenizer.loading import load_all
 
 
 def diff(
-    a: Any,
-    b: Any,
-    corpus: Any = None,
+    a: TokenizerSpec,
+    b: TokenizerSpec,
+    corpus: CorpusSpec | None = None,
     *,
-    text: str | Iterable[str] | None = None,
+    text: Strings | None = None,
     by: Literal["ids", "pieces"] = "ids",
     specials: Specials | None = None,
     pattern: str | None = None,
@@ -28,16 +33,35 @@ def diff(
     jobs: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
-    **options: Unpack[CorpusOptions],
+    **options: Unpack[ReadingOptions],
 ) -> Result:
-    """Whether two tokenizers agree, and where first not. `.same` answers for `by`.
+    """Do these two agree, and where first not?
 
-    `a` and `b` are anything that `load` takes. `corpus` is a path, a list of paths, or
-    `{label: iterable of str}`. With neither that nor `text`, the inputs are the built-in sample
-    and texts made to provoke a difference.
+    Without `text` or `corpus`, the inputs are the built-in sample and texts made from the two
+    tokenizers to provoke a difference.
+
+    Args:
+        a: A Hugging Face id, a tiktoken name, a file or a folder. LABEL=TOK names it.
+        b: The other tokenizer.
+        text: A text to try.
+        by: What must agree: the ids, or only the pieces' bytes.
+        specials: Whether a special token's string is ordinary text or becomes its id.
+            Default: text, and both ways in the made texts.
+        top: How many differences, and how many of a corpus's texts, to list.
+
+    Returns:
+        The differences. `same` answers for `by`.
+
+    Examples:
+        RoBERTa splits text as GPT-2 does, but numbers the tokens differently.
+
+        >>> tokwright.diff("gpt2", "FacebookAI/roberta-base", text="Hello").same
+        False
+        >>> tokwright.diff("gpt2", "FacebookAI/roberta-base", text="Hello", by="pieces").same
+        True
     """
     texts = [] if text is None else list_texts(text)
-    documents, workers = Corpus(corpus, **options), Workers(jobs, executor, progress)
+    documents, workers = open_corpus(corpus, options), Workers(jobs, executor, progress)
     if corpus is not None or not texts:
         warm_up()
     first, second = load_all([a, b], pattern, distinct=False)

@@ -1,16 +1,23 @@
 """`tokwright.equalize`."""
 
-import os
-from collections.abc import Sequence
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 from tokwright.build.costs import Rereadable
 from tokwright.commands.equalize import equalizing as edit
 from tokwright.commands.equalize import view as present
+from tokwright.commands.options import (
+    CorpusOptions,
+    CorpusSpec,
+    Strings,
+    StrPath,
+    TokenizerSpec,
+    UnitName,
+    check_corpus_options,
+    list_strings,
+)
 from tokwright.commands.result import Result
-from tokwright.corpus.corpus import CorpusOptions
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.base import Specials
@@ -18,17 +25,17 @@ from tokwright.tokenizer.loading import load_all
 
 
 def equalize(
-    tokenizer: Any,
-    corpus: Any = None,
+    tokenizer: TokenizerSpec,
+    corpus: CorpusSpec | None = None,
     *,
-    output: str | os.PathLike[str],
+    output: StrPath,
     max_vocab: int | None = None,
     max_delete: int | None = None,
-    keep: str | Sequence[str] = (),
+    keep: Strings = (),
     exact: bool = False,
     keep_marks: bool = False,
-    held_out: Any = None,
-    unit: str = "words",
+    held_out: CorpusSpec | None = None,
+    unit: UnitName = "words",
     unit_pattern: str | None = None,
     specials: Specials = "text",
     pattern: str | None = None,
@@ -37,12 +44,28 @@ def equalize(
     progress: Progress | None = None,
     **options: Unpack[CorpusOptions],
 ) -> Result:
-    """Lower the worst group's cost by editing a BPE's merges; write it to the folder `output`.
+    """This BPE, made fair by editing its merges.
 
-    `tokenizer` is anything that `load` takes. `corpus` and `held_out` are a path, a list of paths,
-    or `{label: iterable of str}`. The other arguments are the options of `tokwright equalize`.
+    The merges that are worth least give way to those that help the costliest group most.
+
+    Args:
+        output: The folder for tokenizer.json, its configs and changes.json.
+        max_vocab: The most ids to use. Default: the present size.
+        max_delete: The most tokens to trade away. Default: 12% of the vocabulary, or any number if
+            the corpus uses nearly all of it.
+        keep: Hold this group's token count within 0.5%.
+        exact: Then close the spread as far as whole numbers allow, raising groups where it must.
+        keep_marks: Change a split pattern that cuts words at combining marks.
+        held_out: Unseen text to measure on, labelled like `corpus`.
+
+    Examples:
+        >>> texts = {"en": ["Good morning"] * 9, "de": ["Guten Morgen"] * 9}
+        >>> result = tokwright.equalize("gpt2", texts, parallel=True, output="fair")
+        >>> [len(tokwright.load(name).encode("Guten Morgen")) for name in ("gpt2", "fair")]
+        [4, 2]
     """
-    kept = (keep,) if isinstance(keep, str) else tuple(keep)
+    check_corpus_options(options, corpus, held_out)
+    kept = tuple(list_strings("kept group", keep))
     text = Rereadable(corpus, **options)
     alike: CorpusOptions = options | {"parallel": text.parallel}
     data = edit.equalize(

@@ -2,20 +2,29 @@
 
 import html
 import os
-from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 from tokwright.commands.bench.measure import bench
 from tokwright.commands.compare.measure import compare
+from tokwright.commands.morphology.command import GoldSpec
 from tokwright.commands.morphology.measure import LONG_WORDS, morphology
+from tokwright.commands.options import (
+    CorpusOptions,
+    CorpusSpec,
+    Strings,
+    StrPath,
+    Tokenizers,
+    UnitName,
+    list_strings,
+    open_corpus,
+)
 from tokwright.commands.report import page
 from tokwright.commands.report.measure import beyond_compare
 from tokwright.commands.result import Result
 from tokwright.core.errors import TokwrightError
 from tokwright.core.files import spare, write_files
-from tokwright.corpus.corpus import Corpus, CorpusOptions
 from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers
@@ -40,17 +49,17 @@ class Report(Result):
 
 
 def report(
-    tokenizers: Any,
-    corpus: Any = None,
+    tokenizers: Tokenizers,
+    corpus: CorpusSpec | None = None,
     *,
-    output: str | os.PathLike[str] | None = None,
+    output: StrPath | None = None,
     reference: str | None = None,
-    unit: str = "words",
+    unit: UnitName = "words",
     unit_pattern: str | None = None,
     specials: Specials = "text",
     pattern: str | None = None,
-    gold: Any = (),
-    words: Sequence[str] = (),
+    gold: GoldSpec | None = (),
+    words: Strings = (),
     speed: bool = True,
     seed: int = 0,
     jobs: int | None = None,
@@ -58,13 +67,27 @@ def report(
     progress: Progress | None = None,
     **options: Unpack[CorpusOptions],
 ) -> Report:
-    """All the measurements on one page, which is written to `output` if that is given.
+    """All the measurements on one page.
 
-    `gold` and `words` are as for `morphology`, and the other arguments as for `compare`.
-    Without `speed`, the same inputs always give the same page.
+    The page opens offline. Without `corpus`, a small built-in sample serves.
+
+    Args:
+        output: The page to write: FILE.html, or FILE.md for Markdown.
+        gold: A file of morpheme boundaries to score against, as for morphology.
+        words: A word whose splits to show.
+        speed: Time the tokenizers too. Without that, the same inputs give the same page.
+        seed: The seed of the bootstrap.
+
+    Returns:
+        The page, which a notebook shows and `save` writes.
+
+    Examples:
+        >>> page = tokwright.report("gpt2", {"en": ["Hello world"]}, speed=False, output="gpt2.md")
+        >>> page.rows[0]["tokens"]
+        2
     """
     target = None if output is None else _checked(output)
-    text, counted = Corpus(corpus, **options), Unit.of(unit, unit_pattern)
+    text, counted = open_corpus(corpus, options), Unit.of(unit, unit_pattern)
     spare(filter(None, [target]), text.files)
     workers = Workers(jobs, executor, progress)
     warm_up()
@@ -73,7 +96,7 @@ def report(
         painter.submit(page.warm_up)
     loaded = load_all(tokenizers, pattern)
     # First, so that a bad gold file is refused before the long pass over the corpus.
-    segmented = morphology(loaded, gold, [words] if isinstance(words, str) else words or LONG_WORDS)
+    segmented = morphology(loaded, gold, list_strings("word", words) or LONG_WORDS)
     data = compare(
         loaded, text, counted, workers, specials=specials, reference=reference, seed=seed
     )

@@ -1,8 +1,6 @@
 """`tokwright.show`."""
 
-from collections.abc import Iterable
-from typing import Any
-
+from tokwright.commands.options import Strings, Tokenizers, list_strings
 from tokwright.commands.result import Result
 from tokwright.commands.show import measure
 from tokwright.commands.show import view as present
@@ -12,26 +10,31 @@ from tokwright.tokenizer.loading import load_all
 
 
 def show(
-    tokenizers: Any,
-    text: str | Iterable[str],
+    tokenizers: Tokenizers,
+    text: Strings,
     *,
     specials: Specials = "text",
     pattern: str | None = None,
 ) -> Result:
-    """How each tokenizer splits a text, or several: pieces with their ids, bytes and spans.
+    """How is this text split?
 
-    `tokenizers` is anything that `load` takes, a list of those, or `{label: tokenizer}`.
+    Args:
+        text: A text to split.
+
+    Returns:
+        `rows` for each text and tokenizer, whose pieces have ids, bytes and spans.
+
+    Examples:
+        >>> [row] = tokwright.show("gpt2", "Hello world").rows
+        >>> [(piece["id"], piece["text"]) for piece in row["pieces"]]
+        [(15496, 'Hello'), (995, ' world')]
     """
     texts = list_texts(text)
     return Result.of(measure.show(load_all(tokenizers, pattern), texts, specials), present.view)
 
 
-def list_texts(text: str | Iterable[str]) -> list[str]:
-    several = isinstance(text, Iterable) and not isinstance(text, str | bytes)
-    texts = list(text) if several else [text]
-    for number, item in enumerate(texts, 1):
-        if not isinstance(item, str):
-            raise TokwrightError(f"text {number} is {type(item).__name__}, not str")
+def list_texts(text: Strings) -> list[str]:
+    texts = list_strings("text", text)
     if not texts:
         raise TokwrightError("give at least one text")
-    return texts  # type: ignore[return-value]
+    return texts

@@ -7,6 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
+from tokwright.commands.options import (
+    CorpusSpec,
+    ReadingOptions,
+    StrPath,
+    Tokenizers,
+    check_corpus_options,
+)
 from tokwright.commands.result import Result
 from tokwright.commands.tables import measure
 from tokwright.commands.tables import view as present
@@ -15,37 +22,57 @@ from tokwright.commands.tables.manifest import list_members, read_manifest
 from tokwright.commands.tables.profile import Morphemes
 from tokwright.core.errors import TokwrightError
 from tokwright.core.files import spare, write_files
-from tokwright.corpus.corpus import Corpus, CorpusOptions
+from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.workers import Progress, Workers
 
 _SUFFIXES = {"csv": "csv", "json": "json", "md": "md", "latex": "tex"}
 
 
 def tables(
-    tokenizers: Any = (),
-    corpus: Any = None,
+    tokenizers: Tokenizers = (),
+    corpus: CorpusSpec | None = None,
     *,
-    dictionary: str | os.PathLike[str] | None = None,
-    manifest: str | os.PathLike[str] | None = None,
+    dictionary: StrPath | None = None,
+    manifest: StrPath | None = None,
     baseline: str | None = None,
-    morphemes: str | os.PathLike[str] | Iterable[str] | None = None,
+    morphemes: StrPath | Iterable[str] | None = None,
     exact_spelling: bool = False,
-    output: str | os.PathLike[str] | None = None,
+    output: StrPath | None = None,
     pattern: str | None = None,
     jobs: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
-    **options: Unpack[CorpusOptions],
+    **options: Unpack[ReadingOptions],
 ) -> Result:
-    """Three characterisation tables, as the result's `a`, `b` and `c`, and as files in `output`.
+    """Three characterisation tables for a family of tokenizers.
 
-    `dictionary` is `--dict`, and `morphemes` is a path or the morphemes themselves. The other
-    arguments are the options of `tokwright tables`.
+    The types come from `dictionary`, or from `corpus` as the baseline's pre-tokens.
+
+    Args:
+        dictionary: Lines of a pre-token, in GPT-2's byte alphabet, and its count.
+        manifest: A TOML file that lists the tokenizers, instead of `tokenizers`.
+        baseline: The tokenizer that table C compares with. Default: the first.
+        morphemes: A file with one morpheme a line.
+        exact_spelling: A morpheme must be listed as the vocabulary spells it.
+        output: The folder for a.csv, b.csv and c.csv, and the same as .json, .md and .tex.
+
+    Returns:
+        The tables, as `a`, `b` and `c`.
+
+    Examples:
+        `morphemes` may also be the morphemes themselves.
+
+        >>> result = tokwright.tables("gpt2", {"en": ["a tokenizer"]}, morphemes=["izer"])
+        >>> result.a[0]["fertility"], result.b[0]["morph_share_weighted"]
+        (1.5, 33.33)
     """
+    check_corpus_options(options, corpus)
     if manifest is not None and tokenizers:
         raise TokwrightError("give the tokenizers or --manifest, not both")
     if dictionary is not None and corpus is not None:
         raise TokwrightError("give --dict or --corpus, not both")
+    if dictionary is not None and pattern is not None:
+        raise TokwrightError("--pattern is of no use with --dict, whose types are already split")
     if output is not None and os.path.exists(_path(output)) and not _path(output).is_dir():
         raise TokwrightError(f"{output}: it is not a folder")
     if manifest is None:
@@ -67,7 +94,7 @@ def tables(
     return Result.of(data, present.view)
 
 
-def _path(path: str | os.PathLike[str]) -> Path:
+def _path(path: StrPath) -> Path:
     return Path(path).expanduser()
 
 

@@ -1,15 +1,22 @@
 """`tokwright.train`."""
 
-import os
-from collections.abc import Sequence
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any, Literal, Unpack
+from typing import Literal, Unpack
 
+from tokwright.commands.options import (
+    CorpusOptions,
+    CorpusSpec,
+    Strings,
+    StrPath,
+    UnitName,
+    check_corpus_options,
+    list_strings,
+)
 from tokwright.commands.result import Result
 from tokwright.commands.train import training as edit
 from tokwright.commands.train import view as present
-from tokwright.corpus.corpus import Corpus, CorpusOptions
+from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers
@@ -17,15 +24,15 @@ from tokwright.tokenizer.base import Specials
 
 
 def train(
-    corpus: Any = None,
+    corpus: CorpusSpec | None = None,
     *,
-    output: str | os.PathLike[str],
+    output: StrPath,
     vocab_size: int,
     objective: Literal["compression", "fair"] | None = None,
-    dev: Any = None,
+    dev: CorpusSpec | None = None,
     pattern: str = "o200k",
-    special: str | Sequence[str] = (),
-    unit: str = "words",
+    special: Strings = (),
+    unit: UnitName = "words",
     unit_pattern: str | None = None,
     specials: Specials = "text",
     jobs: int | None = None,
@@ -33,12 +40,27 @@ def train(
     progress: Progress | None = None,
     **options: Unpack[CorpusOptions],
 ) -> Result:
-    """Train a byte-level BPE and write it to the folder `output`.
+    """A new byte-level BPE, compact or fair.
 
-    `corpus` and `dev` are a path, a list of paths, or `{label: iterable of str}`.
-    The other arguments are the options of `tokwright train`.
+    Args:
+        output: The folder for tokenizer.json and its config.
+        vocab_size: The number of ids, with the 256 bytes and the special tokens.
+        objective: compression is classic BPE; fair always serves the costliest group. Default:
+            fair if there are several groups.
+        dev: Parallel text that fair judges the groups on, labelled like `corpus`.
+        pattern: The split pattern: a regex, or a name such as gpt2. The default keeps marks.
+        special: A special token.
+
+    Examples:
+        Two ids beyond the bytes are enough to learn "low".
+
+        >>> texts = {"en": ["low", "lower", "lowest"]}
+        >>> result = tokwright.train(texts, vocab_size=258, output="mine")
+        >>> [piece.text for piece in tokwright.load("mine").pieces("slow")]
+        ['s', 'low']
     """
-    tokens = (special,) if isinstance(special, str) else tuple(special)
+    check_corpus_options(options, corpus, dev)
+    tokens = tuple(list_strings("special token", special))
     parallel: CorpusOptions = options | {"parallel": True}
     warm_up()
     data = edit.train(
