@@ -7,17 +7,28 @@ from tokwright.core.errors import TokwrightError as TokwrightError
 
 if TYPE_CHECKING:
     from tokwright.commands.audit.command import audit as audit
+    from tokwright.commands.audit.result import Audit as Audit
     from tokwright.commands.bench.command import bench as bench
+    from tokwright.commands.bench.result import Bench as Bench
     from tokwright.commands.compare.command import compare as compare
+    from tokwright.commands.compare.result import Comparison as Comparison
     from tokwright.commands.convert.command import convert as convert
+    from tokwright.commands.convert.result import Conversion as Conversion
     from tokwright.commands.diff.command import diff as diff
+    from tokwright.commands.diff.result import Diff as Diff
     from tokwright.commands.equalize.command import equalize as equalize
+    from tokwright.commands.equalize.result import Equalization as Equalization
     from tokwright.commands.morphology.command import morphology as morphology
+    from tokwright.commands.morphology.result import Morphology as Morphology
     from tokwright.commands.report.command import report as report
+    from tokwright.commands.report.result import Report as Report
     from tokwright.commands.result import Result as Result
     from tokwright.commands.show.command import show as show
+    from tokwright.commands.show.result import Shown as Shown
     from tokwright.commands.tables.command import tables as tables
+    from tokwright.commands.tables.result import Tables as Tables
     from tokwright.commands.train.command import train as train
+    from tokwright.commands.train.result import Training as Training
     from tokwright.playground.server import serve as serve
     from tokwright.tokenizer.base import Piece as Piece
     from tokwright.tokenizer.base import Tokenizer as Tokenizer
@@ -25,23 +36,35 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-# Imported on first use, so that `tokwright --help` pays for none of them.
+# Each is imported on first use, so that `tokwright --help` pays for none of them. The functions
+# after `load` are also the commands, which the help lists in this order.
 _HOMES = {
     "load": "tokenizer.loading",
     "Piece": "tokenizer.base",
     "Tokenizer": "tokenizer.base",
     "Result": "commands.result",
     "compare": "commands.compare.command",
+    "Comparison": "commands.compare.result",
     "show": "commands.show.command",
+    "Shown": "commands.show.result",
     "diff": "commands.diff.command",
+    "Diff": "commands.diff.result",
     "audit": "commands.audit.command",
+    "Audit": "commands.audit.result",
     "convert": "commands.convert.command",
+    "Conversion": "commands.convert.result",
     "train": "commands.train.command",
+    "Training": "commands.train.result",
     "equalize": "commands.equalize.command",
+    "Equalization": "commands.equalize.result",
     "tables": "commands.tables.command",
+    "Tables": "commands.tables.result",
     "morphology": "commands.morphology.command",
+    "Morphology": "commands.morphology.result",
     "bench": "commands.bench.command",
+    "Bench": "commands.bench.result",
     "report": "commands.report.command",
+    "Report": "commands.report.result",
     "serve": "playground.server",
 }
 __all__ = ["TokwrightError", *_HOMES]

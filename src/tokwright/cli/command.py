@@ -74,8 +74,9 @@ def _name_tokenizers(words: tuple[str, ...], options: dict[str, Option]) -> dict
     return {option.name: word for option, word in zip(takers, words, strict=True)}
 
 
-def _call_and_print(function: Callable[..., Any], given: dict[str, Any]) -> Any:
-    keywords = {name: not value if name in OPPOSITES else value for name, value in given.items()}
+def _call_and_print(function: Callable[..., Any], keywords: dict[str, Any]) -> Any:
+    for name in keywords.keys() & OPPOSITES.keys():
+        keywords[name] = not keywords[name]
     format = keywords.pop("format", _FORMAT.default)
     takes = inspect.signature(function).parameters
     with ExitStack() as stack:

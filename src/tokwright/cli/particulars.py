@@ -2,8 +2,8 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from typing import Any
 
-from tokwright.commands.result import Result
 from tokwright.core.errors import TokwrightError, blame
 from tokwright.render.view import printable
 
@@ -36,8 +36,9 @@ PROGRESS_LABELS = {
 # A row for every token of more than this is no longer something to look at.
 MAX_STDIN_BYTES = 1 << 20
 
-# Calls the public function with the user's options and any others, and prints its result.
-Call = Callable[..., Result]
+# Calls the public function with the user's options and any others, and prints and returns
+# its result.
+Call = Callable[..., Any]
 
 
 def _show(call: Call, *, text: Sequence[str] = ()) -> None:

@@ -5,13 +5,13 @@ from typing import Unpack
 
 from tokwright.commands.audit import measure
 from tokwright.commands.audit import view as present
+from tokwright.commands.audit.result import Audit
 from tokwright.commands.options import (
     CorpusSpec,
     ReadingOptions,
     Tokenizers,
     open_corpus,
 )
-from tokwright.commands.result import Result
 from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.loading import load_all
@@ -26,7 +26,7 @@ def audit(
     executor: Executor | None = None,
     progress: Progress | None = None,
     **options: Unpack[ReadingOptions],
-) -> Result:
+) -> Audit:
     """What is in this vocabulary, and what is wrong with it?
 
     Round trips are tried on unusual inputs, and on `corpus` or else the built-in sample.
@@ -40,4 +40,4 @@ def audit(
     """
     text, workers = open_corpus(corpus, options), Workers(jobs, executor, progress)
     warm_up()
-    return Result.of(measure.audit(load_all(tokenizers, pattern), text, workers), present.view)
+    return Audit.of(measure.audit(load_all(tokenizers, pattern), text, workers), present.view)

@@ -4,8 +4,8 @@ from typing import Unpack
 
 from tokwright.commands.bench import measure
 from tokwright.commands.bench import view as present
+from tokwright.commands.bench.result import Bench
 from tokwright.commands.options import CorpusSpec, ReadingOptions, Tokenizers, check_corpus_options
-from tokwright.commands.result import Result
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.workers import Progress
 from tokwright.tokenizer.loading import load_all
@@ -21,7 +21,7 @@ def bench(
     seed: int = 0,
     progress: Progress | None = None,
     **options: Unpack[ReadingOptions],
-) -> Result:
+) -> Bench:
     """How fast does each load, encode and decode?
 
     With `corpus`, batch throughput is measured on it instead of on generated text.
@@ -50,4 +50,4 @@ def bench(
         seed=seed,
         progress=progress,
     )
-    return Result.of(data, present.view)
+    return Bench.of(data, present.view)

@@ -7,6 +7,7 @@ from typing import Unpack
 
 from tokwright.commands.compare import measure
 from tokwright.commands.compare import view as present
+from tokwright.commands.compare.result import Comparison
 from tokwright.commands.options import (
     CorpusOptions,
     CorpusSpec,
@@ -14,7 +15,6 @@ from tokwright.commands.options import (
     UnitName,
     open_corpus,
 )
-from tokwright.commands.result import Result
 from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers
@@ -38,7 +38,7 @@ def compare(
     executor: Executor | None = None,
     progress: Progress | None = None,
     **options: Unpack[CorpusOptions],
-) -> Result:
+) -> Comparison:
     """What does each tokenizer cost each language, how fair is it, what does it lose?
 
     Without `corpus`, a small built-in sample serves.
@@ -71,4 +71,4 @@ def compare(
         seed=seed,
         per_document=per_document,
     )
-    return Result.of(data, view)
+    return Comparison.of(data, view)

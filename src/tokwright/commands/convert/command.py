@@ -6,6 +6,7 @@ from typing import Literal, Unpack
 
 from tokwright.commands.convert import conversion as edit
 from tokwright.commands.convert import view as present
+from tokwright.commands.convert.result import Conversion
 from tokwright.commands.options import (
     CorpusSpec,
     ReadingOptions,
@@ -13,7 +14,6 @@ from tokwright.commands.options import (
     TokenizerSpec,
     check_corpus_options,
 )
-from tokwright.commands.result import Result
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.loading import load_all
@@ -30,7 +30,7 @@ def convert(
     executor: Executor | None = None,
     progress: Progress | None = None,
     **options: Unpack[ReadingOptions],
-) -> Result:
+) -> Conversion:
     """The same tokenizer in another format, verified.
 
     It is diffed against its source, and on any `corpus`, before it is written.
@@ -51,4 +51,4 @@ def convert(
     texts = None if corpus is None else Corpus(corpus, **options)
     [source] = load_all([tokenizer], pattern)
     data = edit.convert(source, to, os.fspath(output), texts, Workers(jobs, executor, progress))
-    return Result.of(data, present.view)
+    return Conversion.of(data, present.view)

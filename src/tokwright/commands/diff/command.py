@@ -5,6 +5,7 @@ from typing import Literal, Unpack
 
 from tokwright.commands.diff import measure
 from tokwright.commands.diff import view as present
+from tokwright.commands.diff.result import Diff
 from tokwright.commands.options import (
     CorpusSpec,
     ReadingOptions,
@@ -12,7 +13,6 @@ from tokwright.commands.options import (
     TokenizerSpec,
     open_corpus,
 )
-from tokwright.commands.result import Result
 from tokwright.commands.show.command import list_texts
 from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.workers import Progress, Workers
@@ -34,7 +34,7 @@ def diff(
     executor: Executor | None = None,
     progress: Progress | None = None,
     **options: Unpack[ReadingOptions],
-) -> Result:
+) -> Diff:
     """Do these two agree, and where first not?
 
     Without `text` or `corpus`, the inputs are the built-in sample and texts made from the two
@@ -75,4 +75,4 @@ def diff(
         workers=workers,
         top=top,
     )
-    return Result.of(data, present.view)
+    return Diff.of(data, present.view)

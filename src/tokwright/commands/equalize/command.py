@@ -7,6 +7,7 @@ from typing import Unpack
 from tokwright.build.costs import Rereadable
 from tokwright.commands.equalize import equalizing as edit
 from tokwright.commands.equalize import view as present
+from tokwright.commands.equalize.result import Equalization
 from tokwright.commands.options import (
     CorpusOptions,
     CorpusSpec,
@@ -17,7 +18,6 @@ from tokwright.commands.options import (
     check_corpus_options,
     list_strings,
 )
-from tokwright.commands.result import Result
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.base import Specials
@@ -43,7 +43,7 @@ def equalize(
     executor: Executor | None = None,
     progress: Progress | None = None,
     **options: Unpack[CorpusOptions],
-) -> Result:
+) -> Equalization:
     """This BPE, made fair by editing its merges.
 
     The merges that are worth least give way to those that help the costliest group most.
@@ -77,4 +77,4 @@ def equalize(
         Unit.of(unit, unit_pattern),
         Workers(jobs, executor, progress),
     )
-    return Result.of(data, present.view)
+    return Equalization.of(data, present.view)

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from tokwright.commands.morphology import measure
 from tokwright.commands.morphology import view as present
+from tokwright.commands.morphology.result import Morphology
 from tokwright.commands.options import (
     Strings,
     StrPath,
     Tokenizers,
     list_strings,
 )
-from tokwright.commands.result import Result
 from tokwright.tokenizer.loading import load_all
 
 Segmentations = Mapping[str, Sequence[str]] | Iterable[tuple[str, Sequence[str]]]
@@ -26,7 +26,7 @@ def morphology(
     words: Strings = (),
     leading_space: bool = False,
     pattern: str | None = None,
-) -> Result:
+) -> Morphology:
     """Do the cuts follow morphemes?
 
     With neither `gold` nor `words`, shows a built-in list of long English and Hindi words.
@@ -50,4 +50,4 @@ def morphology(
     chosen = list_strings("word", words)
     loaded = load_all(tokenizers, pattern)
     data = measure.morphology(loaded, gold, chosen, leading_space=leading_space)
-    return Result.of(data, present.view)
+    return Morphology.of(data, present.view)

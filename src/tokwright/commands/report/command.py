@@ -1,9 +1,6 @@
 """`tokwright.report`."""
 
-import html
-import os
 from concurrent.futures import Executor, ThreadPoolExecutor
-from pathlib import Path
 from typing import Unpack
 
 from tokwright.commands.bench.measure import bench
@@ -22,30 +19,13 @@ from tokwright.commands.options import (
 )
 from tokwright.commands.report import page
 from tokwright.commands.report.measure import beyond_compare
-from tokwright.commands.result import Result
-from tokwright.core.errors import TokwrightError
-from tokwright.core.files import spare, write_files
+from tokwright.commands.report.result import WRITERS, Report, page_path
+from tokwright.core.files import spare
 from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.base import Specials
 from tokwright.tokenizer.loading import load_all
-
-_WRITERS = {".html": page.to_html, ".htm": page.to_html, ".md": page.to_markdown}
-
-
-class Report(Result):
-    """A result that is also a page. In a notebook it shows as that page."""
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the page: HTML, or Markdown if the name ends in `.md`."""
-        target = _checked(path)
-        write_files({target: _WRITERS[target.suffix.lower()](self.to_dict()).encode()})
-
-    def _repr_html_(self) -> str:
-        source = html.escape(page.to_html(self.to_dict()))
-        style = "width:100%;height:80vh;border:0"
-        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{source}"></iframe>'
 
 
 def report(
@@ -86,13 +66,13 @@ def report(
         >>> page.rows[0]["tokens"]
         2
     """
-    target = None if output is None else _checked(output)
+    target = None if output is None else page_path(output)
     text, counted = open_corpus(corpus, options), Unit.of(unit, unit_pattern)
     spare(filter(None, [target]), text.files)
     workers = Workers(jobs, executor, progress)
     warm_up()
     painter = ThreadPoolExecutor(1)
-    if target and _WRITERS[target.suffix.lower()] is page.to_html:
+    if target and WRITERS[target.suffix.lower()] is page.to_html:
         painter.submit(page.warm_up)
     loaded = load_all(tokenizers, pattern)
     # First, so that a bad gold file is refused before the long pass over the corpus.
@@ -107,12 +87,3 @@ def report(
     if target:
         result.save(target)
     return result
-
-
-def _checked(output: str | os.PathLike[str]) -> Path:
-    path = Path(output).expanduser()
-    if path.suffix.lower() not in _WRITERS:
-        raise TokwrightError(f"{path}: a report's name must end in .html or .md")
-    if path.is_dir():
-        raise TokwrightError(f"{path}: it is a folder")
-    return path

@@ -1,9 +1,9 @@
 """`tokwright.show`."""
 
 from tokwright.commands.options import Strings, Tokenizers, list_strings
-from tokwright.commands.result import Result
 from tokwright.commands.show import measure
 from tokwright.commands.show import view as present
+from tokwright.commands.show.result import Shown
 from tokwright.core.errors import TokwrightError
 from tokwright.tokenizer.base import Specials
 from tokwright.tokenizer.loading import load_all
@@ -15,7 +15,7 @@ def show(
     *,
     specials: Specials = "text",
     pattern: str | None = None,
-) -> Result:
+) -> Shown:
     """How is this text split?
 
     Args:
@@ -30,7 +30,7 @@ def show(
         [(15496, 'Hello'), (995, ' world')]
     """
     texts = list_texts(text)
-    return Result.of(measure.show(load_all(tokenizers, pattern), texts, specials), present.view)
+    return Shown.of(measure.show(load_all(tokenizers, pattern), texts, specials), present.view)
 
 
 def list_texts(text: Strings) -> list[str]:

@@ -20,6 +20,7 @@ from tokwright.commands.tables import view as present
 from tokwright.commands.tables.dictionary import read_dictionary, read_morphemes
 from tokwright.commands.tables.manifest import list_members, read_manifest
 from tokwright.commands.tables.profile import Morphemes
+from tokwright.commands.tables.result import Tables
 from tokwright.core.errors import TokwrightError
 from tokwright.core.files import spare, write_files
 from tokwright.corpus.corpus import Corpus
@@ -43,7 +44,7 @@ def tables(
     executor: Executor | None = None,
     progress: Progress | None = None,
     **options: Unpack[ReadingOptions],
-) -> Result:
+) -> Tables:
     """Three characterisation tables for a family of tokenizers.
 
     The types come from `dictionary`, or from `corpus` as the baseline's pre-tokens.
@@ -91,7 +92,7 @@ def tables(
         files = {_path(output) / name: text.encode() for name, text in _files(data).items()}
         spare(files, inputs + (source.files if isinstance(source, Corpus) else []))
         write_files(files)
-    return Result.of(data, present.view)
+    return Tables.of(data, present.view)
 
 
 def _path(path: StrPath) -> Path:

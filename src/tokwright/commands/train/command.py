@@ -13,9 +13,9 @@ from tokwright.commands.options import (
     check_corpus_options,
     list_strings,
 )
-from tokwright.commands.result import Result
 from tokwright.commands.train import training as edit
 from tokwright.commands.train import view as present
+from tokwright.commands.train.result import Training
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.units import Unit
@@ -39,7 +39,7 @@ def train(
     executor: Executor | None = None,
     progress: Progress | None = None,
     **options: Unpack[CorpusOptions],
-) -> Result:
+) -> Training:
     """A new byte-level BPE, compact or fair.
 
     Args:
@@ -71,4 +71,4 @@ def train(
         Unit.of(unit, unit_pattern),
         Workers(jobs, executor, progress),
     )
-    return Result.of(data, present.view)
+    return Training.of(data, present.view)
