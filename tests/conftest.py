@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tokwright.cli import run
+from tokwright.core import jit
 
 settings.register_profile(
     "seeded",
@@ -33,3 +34,22 @@ def cli(capsys, monkeypatch):
         return Outcome(status, *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture(params=["interpreted", "compiled"])
+def both_ways(request, monkeypatch):
+    """Run the test twice: with small inputs to `Kernel.sized` interpreted, then compiled.
+
+    Without this, the way depends on which tests ran before. The value is a set that gathers the
+    kernels which were given a small input.
+    """
+    ran = set()
+
+    def sized(kernel, size):
+        if size >= jit.SMALL:
+            return kernel
+        ran.add(kernel)
+        return kernel.interpreted if request.param == "interpreted" else kernel
+
+    monkeypatch.setattr(jit.Kernel, "sized", sized)
+    return ran
