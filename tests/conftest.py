@@ -27,11 +27,16 @@ class Outcome(NamedTuple):
 def cli(capsys, monkeypatch):
     """Run the command line in this process, in a terminal of 80 columns."""
     monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("TOKWRIGHT_TRACEBACK", "1")
 
     def call(*arguments):
         capsys.readouterr()
         status = run([str(argument) for argument in arguments])
-        return Outcome(status, *capsys.readouterr())
+        outcome = Outcome(status, *capsys.readouterr())
+        # A crash is status 2 as well, and must not pass for a refusal.
+        if "\nerror: unexpected " in outcome.err:
+            pytest.fail(outcome.err)
+        return outcome
 
     return call
 

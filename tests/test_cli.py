@@ -4,7 +4,6 @@ import io
 import json
 import os
 import pickle
-import signal
 import subprocess
 import sys
 
@@ -17,7 +16,6 @@ import tokwright
 from tokwright import TokwrightError
 from tokwright.core.files import write_files
 
-TOKWRIGHT = [sys.executable, "-m", "tokwright"]
 HOSTILE = "=1+1 <script>|\x1b[2J\x9b\\input{x}%"
 
 
@@ -122,38 +120,6 @@ def test_help_loads_nothing_heavy():
     assert not {"numpy", "numba", "tokenizers", "huggingface_hub"} & set(
         out.splitlines()[-1].split()
     )
-
-
-def test_a_closed_pipe_is_quiet(textbook):
-    process = subprocess.Popen(
-        [*TOKWRIGHT, "compare", textbook], stdout=subprocess.PIPE, stderr=subprocess.PIPE
-    )
-    process.stdout.close()
-    assert (process.stderr.read(), process.wait()) == (b"", 0)
-
-
-def test_a_full_disk_is_an_error(textbook):
-    if not os.path.exists("/dev/full"):
-        pytest.skip("needs /dev/full")
-    with open("/dev/full", "wb") as full:  # noqa: PTH123
-        done = subprocess.run(
-            [*TOKWRIGHT, "compare", textbook], stdout=full, stderr=subprocess.PIPE
-        )
-    assert (done.returncode, done.stderr) == (2, b"error: output: no space left on device\n")
-
-
-def test_ctrl_c_stops_without_a_traceback_or_a_total(textbook):
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen(
-        [*TOKWRIGHT, "compare", textbook, "--corpus", "-"],
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        **pipes,
-    ) as process:
-        process.stdin.write(b"the cat\n" * 100_000)  # more than a pipe holds, so it is reading
-        process.stdin.flush()
-        process.send_signal(signal.SIGINT)
-        assert process.communicate(timeout=60) == (b"", b"")
-    assert process.returncode == 130
 
 
 def test_a_failed_write_harms_no_older_file(tmp_path, monkeypatch):

@@ -24,10 +24,11 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 
+from tokwright.core.source import PACKAGE, source_digest
+
 # A release fills less than a fifth of these. The files that were used longest ago go first.
 MAX_FILES = 500
 
-_PACKAGE = Path(__file__).parents[1]
 _CHECKSUM_BYTES = 32
 _VERSIONS = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
 # What comes from these is known by its name, since their versions are in every digest.
@@ -82,7 +83,7 @@ def folders() -> list[Path]:
     """Where kernels are looked for. A new one goes into the first folder that takes it."""
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return [Path(chosen, "tokwright")]
-    installed = _PACKAGE / "__pycache__" / "kernels"
+    installed = PACKAGE / "__pycache__" / "kernels"
     try:
         own = platformdirs.user_cache_path("tokwright", appauthor=False) / "kernels"
     except RuntimeError:  # The user has no home.
@@ -140,7 +141,7 @@ def _function_facts(
         elif isinstance(value, ModuleType):
             yield value.__name__
         else:  # What it compiles to cannot be told from the value, as with an intrinsic.
-            yield _package_digest()
+            yield source_digest()
 
     modules_entered: list[ModuleType] = []
     yield from facts(function.__code__)
@@ -160,11 +161,6 @@ def _library_name(value: Any) -> str | None:
     if name and module and module.partition(".")[0] in _LIBRARIES:
         return f"{module}:{name}"
     return None
-
-
-def _package_digest() -> bytes:
-    sources = (path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py")))
-    return hashlib.sha256(b"\0".join(sources)).digest()
 
 
 def _checksum(path: Path, payload: bytes) -> bytes:

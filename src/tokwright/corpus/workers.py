@@ -2,9 +2,7 @@
 
 import ctypes
 import os
-import pickle
 import sys
-import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
@@ -12,14 +10,12 @@ from typing import Any, TypeVar
 
 from tokwright.core.errors import TokwrightError
 from tokwright.corpus.corpus import SHARD_BYTES, Corpus, Shard
+from tokwright.corpus.remote import RemoteRun
 
 T = TypeVar("T")
 
 # Told (bytes done, total bytes if known).
 Progress = Callable[[int, int | None], None]
-
-# On a worker process: the function of the run that it serves, with its tokenizers built.
-_current: dict[str, Callable[[Shard], Any]] = {}
 
 
 @dataclass(frozen=True)
@@ -37,9 +33,8 @@ class Workers:
         """The function's result for every shard, in the order that they finish."""
         jobs = self.jobs or cores()
         pool = self.executor or ThreadPoolExecutor(jobs)
-        # Other processes get the tokenizers only when they say that they lack them.
-        payload = None if isinstance(pool, ThreadPoolExecutor) else pickle.dumps(function)
-        run, total, done = uuid.uuid4().hex, corpus.total_bytes, 0
+        remote = None if isinstance(pool, ThreadPoolExecutor) else RemoteRun(pool, function)
+        total, done = corpus.total_bytes, 0
         running: dict[Future[Any], Shard] = {}
         shards = corpus.shards(jobs)
         _return_freed_memory()
@@ -48,14 +43,15 @@ class Workers:
                 if self.progress:
                     self.progress(done, total)
                 while len(running) <= jobs and (shard := next(shards, None)):
-                    task = (function, shard) if payload is None else (_serve, run, None, shard)
-                    running[pool.submit(*task)] = shard
+                    future = remote.submit(shard) if remote else pool.submit(function, shard)
+                    running[future] = shard
                 if not running:
                     return
                 future = wait(running, return_when=FIRST_COMPLETED).done.pop()
-                shard, result = running.pop(future), future.result()
-                if payload is not None and result is None:
-                    running[pool.submit(_serve, run, payload, shard)] = shard
+                shard = running.pop(future)
+                result = remote.result(future) if remote else future.result()
+                if remote and result is None:
+                    running[remote.submit(shard, with_function=True)] = shard
                     continue
                 done += shard.file_bytes
                 shard.blocks.clear()  # before the next shard is read
@@ -77,14 +73,3 @@ def _return_freed_memory() -> None:
     """A large tokenizer or shard leaves glibc holding hundreds of megabytes of free memory."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
-
-
-def _serve(run: str, payload: bytes | None, shard: Shard) -> Any:
-    function = _current.get(run)
-    if function is None:
-        if payload is None:
-            return None
-        function = pickle.loads(payload)  # made by our own client, never read from a user's file
-        _current.clear()
-        _current[run] = function
-    return function(shard)
