@@ -1,4 +1,9 @@
-"""A view in the terminal."""
+"""A view in the terminal.
+
+rich measures the cells, but its `Table` does not lay them out, for two reasons. It cannot continue
+a wide table below itself: it shortens 12,345,678 to "12,…", folds it over three lines, or crops the
+last columns. And it is 15 to 20 times slower: 1.6 s of CPU against 0.1 s for 5,000 rows (rich 15).
+"""
 
 import shutil
 import textwrap
@@ -11,8 +16,10 @@ from tokwright.render.view import Table, Text, View, printable, styled
 
 _GAP = "  "
 _ANSI = {"good": "1;32", "bad": "1;31", "dim": "2", "title": "1"}
-# Text columns give way, down to this width, before a table is split into several.
+# A column of text wraps, down to this width, before its table is continued below.
 _NARROWEST_TEXT = 16
+# The header of a column of numbers wraps down to this width. The numbers never wrap.
+_NARROWEST_HEADER = 9
 
 
 def render(view: View, color: bool = False) -> str:
@@ -25,7 +32,8 @@ def render(view: View, color: bool = False) -> str:
     after_table = False
     for block in view.blocks:
         is_table = isinstance(block, Table)
-        lines += [""] if lines and (is_table or after_table) else []
+        if lines and (is_table or after_table):
+            lines.append("")
         if isinstance(block, Table):
             lines += [paint(line, "title") for line in _wrap(printable(block.title), width)]
             lines += [
@@ -52,19 +60,23 @@ def _table(table: Table, width: int) -> Iterator[list[Text]]:
     needed = [max([1, *(cell_len(row[c].text) for row in rows)]) for c in range(len(header))]
     wanted = [max(need, cell_len(name)) for need, name in zip(needed, header, strict=True)]
     least = [
-        min(wanted[c], _NARROWEST_TEXT) if table.is_left(c) else max(need, min(wanted[c], 9))
+        min(wanted[c], _NARROWEST_TEXT)
+        if table.is_left(c)
+        else max(need, min(wanted[c], _NARROWEST_HEADER))
         for c, need in enumerate(needed)
     ]
     for page, columns in enumerate(_pages(least, width)):
         widths = {c: wanted[c] for c in columns}
         while sum(widths.values()) + len(_GAP) * (len(columns) - 1) > width:
+            # Narrow first a column that is wide only for its header, then the one with most room.
             slack = max(
                 columns, key=lambda c: (widths[c] > max(needed[c], least[c]), widths[c] - least[c])
             )
             if widths[slack] <= least[slack]:
                 break
             widths[slack] -= 1
-        yield from [[]] if page else []
+        if page > 0:
+            yield []
         yield from _row(table, [Text(name) for name in header], widths)
         yield [Text("─" * size, "dim") for size in widths.values()]
         for row in rows:
@@ -72,6 +84,7 @@ def _table(table: Table, width: int) -> Iterator[list[Text]]:
 
 
 def _pages(least: list[int], width: int) -> list[list[int]]:
+    """The columns of each part of a table, given the least width of each column."""
     pages, used = [[0]], least[0]
     for column, size in enumerate(least[1:], 1):
         if used + len(_GAP) + size > width and len(pages[-1]) > 1:

@@ -105,14 +105,16 @@ def example(row: Row) -> str:
     """A finding's input, and what it decodes to where that is the fault."""
     if row["text"] is None:
         return "–"
-    shown = spelled_out(row["text"]) + (f" × {row['repeat']:,}" * (row["repeat"] > 1))
+    shown = spelled_out(row["text"])
+    if row["repeat"] > 1:
+        shown += f" × {row['repeat']:,}"
     if row["decoded"] is None:
         return shown
     return f"{shown} → {spelled_out(row['decoded']) or 'nothing'}"
 
 
 def spelled_out(text: str) -> str:
-    """Also shows what a font would hide: joiners, loose accents and characters with no glyph."""
+    """The text with escapes for what a font would hide, such as joiners and loose accents."""
     hidden = r"[\p{Inherited}\p{Co}\p{Cn}]"
     return shorten(regex.sub(hidden, lambda match: ascii(match[0])[1:-1], visible(text)), 48)
 

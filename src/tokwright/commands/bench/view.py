@@ -3,7 +3,7 @@
 from typing import Any
 
 from tokwright.core.data import Row
-from tokwright.render.view import Cell, Table, Text, View, number
+from tokwright.render.view import Cell, Table, Text, View, by, number
 
 
 def view(data: dict[str, Any]) -> View:
@@ -20,8 +20,7 @@ def _latency(rows: list[Row], names: list[str], step: str) -> Table:
         return number(value, 1 if value < 100 else 0)
 
     lines: list[list[Cell]] = []
-    for text in dict.fromkeys(row["text"] for row in rows):
-        members = [row for row in rows if row["text"] == text]
+    for text, members in by("text", rows).items():
         times = [(row[f"{step}_median_us"], row[f"{step}_p95_us"]) for row in members]
         best = min(times) if len(times) > 1 else None
         cells = [
@@ -40,7 +39,7 @@ def _throughput(summary: list[Row]) -> Table:
             entry["tokenizer"],
             entry["engine"],
             number(entry["threads"]),
-            number(1e3 * entry["load_seconds"], 0) + "*" * (entry["load_from"] == "memory"),
+            _load_time(entry),
             Text(
                 number(entry["bytes_per_second"] / 1e6, 1),
                 "good" if entry["bytes_per_second"] == best else "",
@@ -52,6 +51,12 @@ def _throughput(summary: list[Row]) -> Table:
     size, texts = number(summary[0]["batch_bytes"] / 1e6, 1), number(summary[0]["batch_texts"])
     header = ["tokenizer", "engine", "threads", "load ms", "MB/s", "M tokens/s"]
     return Table(f"Loading, and batch encoding of {texts} texts ({size} MB)", header, lines, "ll")
+
+
+def _load_time(entry: Row) -> str:
+    """Milliseconds, with a star that a note explains if no file was read."""
+    milliseconds = number(1e3 * entry["load_seconds"], 0)
+    return f"{milliseconds}*" if entry["load_from"] == "memory" else milliseconds
 
 
 def notes(data: dict[str, Any]) -> list[str]:

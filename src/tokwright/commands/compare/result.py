@@ -28,7 +28,7 @@ class TopToken(TypedDict):
 
 class LossExample(TypedDict):
     document: int
-    char: int
+    char: str
     text: str
     decoded: str
 

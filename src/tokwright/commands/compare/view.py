@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from tokwright.commands.compare.grid import grid, too_low
+from tokwright.commands.compare.result import document_records
 from tokwright.core.data import Row
 from tokwright.core.errors import TokwrightError
 from tokwright.render.view import (
@@ -10,6 +12,8 @@ from tokwright.render.view import (
     Table,
     Text,
     View,
+    by,
+    counted,
     listing,
     number,
     percent,
@@ -121,63 +125,41 @@ def view(data: dict[str, Any], metrics: Sequence[str] = ()) -> View:
             for d in documents
         ]
         blocks.append(Table("Tokens in each document", ["document", "text", *names], cells, "ll"))
-        rows = [
-            d | {"tokens": n, "tokenizer": t} for d in documents for t, n in d["tokens"].items()
-        ]
+        rows = document_records(documents)
     blocks.append(_costs(main, data))
     if probes:
-        blocks.append(
-            _grid("Probes: tokens (not in the figures below)", probes, _plain("tokens"), True)
-        )
+        title = "Probes: tokens (not in the figures below)"
+        blocks.append(grid(title, probes, _plain("tokens"), rank=True))
     for name in metrics:
         title, cell = METRICS[name]
-        blocks.append(_grid(title, data["rows"], cell, left=name == "top_tokens"))
+        blocks.append(grid(title, data["rows"], cell, left=name == "top_tokens"))
     blocks += [_summary(data), *_loss(main)]
-    blocks += [Text(note, "dim") for note in notes(data)]
+    if remarks := notes(data):
+        blocks += [*(Text(note, "dim") for note in remarks), ""]
     grounds, advice = verdict(data)
-    return View([*blocks, *([""] if notes(data) else []), *grounds, " ".join(advice)], rows)
-
-
-def _grid(
-    title: str, rows: list[Row], cell: Callable[[Row], str], rank: bool = False, left: bool = False
-) -> Table:
-    """A line per group, a column per tokenizer."""
-    names = list(dict.fromkeys(row["tokenizer"] for row in rows))
-    by_group: dict[str, list[Row]] = {}
-    for row in rows:
-        by_group.setdefault(row["group"], []).append(row)
-    lines = []
-    for group, members in by_group.items():
-        best = min((row["tokens"] for row in members if not row["lossy"]), default=None)
-        line: list[Cell] = [group]
-        for row in members:
-            wins = rank and len(names) > 1 and row["tokens"] == best
-            line.append(
-                Text("!" + cell(row), "bad")
-                if row["lossy"]
-                else Text(cell(row), "good" if wins else "")
-            )
-        lines.append(line)
-    return Table(title, ["group", *names], lines, "l" * (1 + left * len(names)))
+    return View([*blocks, *grounds, " ".join(advice)], rows)
 
 
 def _costs(rows: list[Row], data: dict[str, Any]) -> Table:
     per = PER_UNIT[data["summary"][0]["cost_unit"]]
     if reference := data["signature"]["reference"]:
         title = f"Tokens per {per}, and premium over {reference}"
-        return _grid(
-            title, rows, lambda r: f"{number(r['cost'], 1)} {number(r['premium'], 2, '×')}", True
+        return grid(
+            title,
+            rows,
+            lambda r: f"{number(r['cost'], 1)} {number(r['premium'], 2, '×')}",
+            rank=True,
         )
     title = f"Tokens per {per} (bytes per token)"
-    return _grid(
-        title, rows, lambda r: f"{number(r['cost'])} ({number(r['bytes_per_token'], 1)})", True
+    return grid(
+        title, rows, lambda r: f"{number(r['cost'])} ({number(r['bytes_per_token'], 1)})", rank=True
     )
 
 
 def _summary(data: dict[str, Any]) -> Table:
     rows: list[list[Cell]] = [
         [
-            Text("!" + s["tokenizer"], "bad") if s["lossy_groups"] else s["tokenizer"],
+            too_low(s["tokenizer"]) if s["lossy_groups"] else s["tokenizer"],
             number(s["tokens"]),
             number(s["mean_cost"]),
             s["worst_group"] or "–",
@@ -196,8 +178,7 @@ def _summary(data: dict[str, Any]) -> Table:
 
 def _loss(rows: list[Row]) -> Iterator[Table]:
     lines = []
-    for name in dict.fromkeys(row["tokenizer"] for row in rows):
-        own = [row for row in rows if row["tokenizer"] == name]
+    for name, own in by("tokenizer", rows).items():
         for cause, label in CAUSES.items():
             key = f"{cause}_chars"
             if total := sum(row[key] for row in own):
@@ -240,16 +221,20 @@ def verdict(data: dict[str, Any]) -> tuple[list[str], list[str]]:
         lines.append(_cheapest(data, summary))
     if fairest and (second := decided["fairest_runner_up"]):
         best = summary[fairest]
-        doubt = f", but within noise of {second}" if decided["fairest_is_clear"] is False else ""
-        doubt = f", level with {second}" if best["gini"] == summary[second]["gini"] else doubt
+        doubt = ""
+        if best["gini"] == summary[second]["gini"]:
+            doubt = f", level with {second}"
+        elif decided["fairest_is_clear"] is False:
+            doubt = f", but within noise of {second}"
         lines.append(
             f"Fairest: {fairest}, with Gini {number(best['gini'], 3)} "
             f"at {number(best['mean_cost'], 1)} tokens per {per}{doubt}."
         )
     best = summary[cheapest]
     if not decided["cheapest_runner_up"]:
-        advice = f"{cheapest} needs {number(best['tokens'])} token" + "s" * (best["tokens"] != 1)
-        advice += " and is the only one that keeps the text" if decided["excluded"] else ""
+        advice = f"{cheapest} needs {counted(best['tokens'], 'token')}"
+        if decided["excluded"]:
+            advice += " and is the only one that keeps the text"
     elif not decided["cheapest_is_clear"]:
         advice = (
             f"this text does not separate {cheapest} from {decided['cheapest_runner_up']} on cost"
@@ -269,7 +254,7 @@ def verdict(data: dict[str, Any]) -> tuple[list[str], list[str]]:
 
 
 def _respacing(data: dict[str, Any], winner: str) -> Iterator[str]:
-    """Spacing is not counted as loss, but a winner that discards it saves tokens by that."""
+    """A warning if the winner changes whitespace, which saves tokens but is not counted as loss."""
     respaced: dict[str, list[str]] = {}
     for row in data["rows"]:
         if (

@@ -9,6 +9,7 @@ from tokwright.render.view import (
     Table,
     Text,
     View,
+    counted,
     listing,
     number,
     percent,
@@ -39,7 +40,7 @@ def view(data: Row) -> View:
 
 def _verdict(data: Row) -> Text:
     total = data["summary"]
-    texts = f"{number(total['documents'])} text{'s' * (total['documents'] != 1)}"
+    texts = counted(total["documents"], "text")
 
     def some(count: int) -> str:
         return f"{number(count)} of {texts} ({_share(count, total['documents'])})"
@@ -80,7 +81,7 @@ def _texts(data: Row) -> Table:
 def _side(row: Row, side: str) -> str:
     tokens, token_id = row[f"tokens_{side}"], row[f"id_{side}"]
     token = "ended" if token_id is None else f"{spaced([row[f'piece_{side}']])} (id {token_id})"
-    return f"{side.upper()}: {token}, {number(tokens)} token{'s' * (tokens != 1)} in all"
+    return f"{side.upper()}: {token}, {counted(tokens, 'token')} in all"
 
 
 def _differences(differences: list[Row]) -> Table:
@@ -88,13 +89,14 @@ def _differences(differences: list[Row]) -> Table:
         shown = spaced(row[f"pieces_{side}"]) or "(no tokens)"
         if row["same_pieces"]:
             shown = " ".join(map(str, row[f"ids_{side}"]))
-        return "… " * bool(row["first_listed"]) + shorten(shown, 48)
+        shown = shorten(shown, 48)
+        return f"… {shown}" if row["first_listed"] else shown
 
     rows = [
         [
             shorten(spaced([row["text"]]), 48),
             number(row["count"]),
-            row["stage"] + " (ids)" * row["same_pieces"],
+            f"{row['stage']} (ids)" if row["same_pieces"] else row["stage"],
             tokens(row, "a"),
             tokens(row, "b"),
         ]
@@ -121,7 +123,9 @@ def _groups(groups: list[Row]) -> Table:
     ]
     title = f"{len(differing)} of {len(groups)} groups differ"
     header = ["Group", "Texts", "Other ids", "Other pieces", "Tokens A", "Tokens B"]
-    return Table(title + f"; the top {len(rows)}" * (len(rows) < len(differing)), header, rows)
+    if len(rows) < len(differing):
+        title += f"; the top {len(rows)}"
+    return Table(title, header, rows)
 
 
 def _vocabulary(overlap: Row) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """What `equalize` prints."""
 
+import math
 from typing import Any
 
 from tokwright.commands.compare.view import PER_UNIT
@@ -29,12 +30,15 @@ def view(data: dict[str, Any]) -> View:
 def _change(row: Row) -> Cell:
     if not (change := row["change"]):
         return "0.0%"
-    return Text(f"{change:+.1%}", "good" if change < 0 else "bad" if change > 0.01 else "")
+    if change < 0:
+        return Text(f"{change:+.1%}", "good")
+    return Text(f"{change:+.1%}", "bad" if change > 0.01 else "")
 
 
 def _cells(row: Row) -> list[Cell]:
     before, after, floor = (number(row[key], 3) for key in ("cost_before", "cost", "floor_cost"))
-    return [row["group"] + " (kept)" * row["kept"], before, after, _change(row), floor]
+    group = f"{row['group']} (kept)" if row["kept"] else row["group"]
+    return [group, before, after, _change(row), floor]
 
 
 def _verdict(summary: Row) -> str:
@@ -45,9 +49,9 @@ def _verdict(summary: Row) -> str:
 
 
 def _sample(rows: list[Row]) -> Table:
-    """The largest rise first, down the columns."""
+    """The sample's groups in several columns, which read downwards from the largest rise."""
     cells = [[r["group"], _change(r)] for r in sorted(rows, key=lambda r: -(r["change"] or 0))]
-    height = -(-len(cells) // _SAMPLE_COLUMNS)
+    height = math.ceil(len(cells) / _SAMPLE_COLUMNS)
     cells += [["", ""]] * (height * _SAMPLE_COLUMNS - len(cells))
     return Table(
         "Change in tokens on the built-in sample",

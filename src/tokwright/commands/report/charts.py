@@ -94,7 +94,8 @@ _TIP = {"description": "tip:N"}
 def dots(points: Sequence[Row], names: Sequence[str], axis: str, parity: bool, log: bool) -> Any:
     """A line per label, with a dot per tokenizer, its interval and its floor."""
     lines = len({point["label"] for point in points})
-    roomy = lines * len(names) <= 24  # enough to print each value
+    # With this few dots, there is room to print the value beside each.
+    roomy = lines * len(names) <= 24
     most = max(point.get("high") or point["x"] or 0 for point in points)
     if log:
         scale = alt.Scale(type="log", domain=[1, most * 10], nice=False)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from tokwright.commands.audit.view import spelled_out
+from tokwright.commands.compare.grid import grid, too_low
 from tokwright.commands.compare.view import CAUSES, METRICS, PER_UNIT
 from tokwright.commands.report.blocks import (
     Block,
@@ -13,13 +14,10 @@ from tokwright.commands.report.blocks import (
     Row,
     Section,
     Splits,
-    by,
     folded,
-    grid,
-    too_low,
 )
 from tokwright.commands.report.figures import MOST_DOTS, by_label, drawing, points_of, ranked
-from tokwright.render.view import Cell, Table, Text, number, percent
+from tokwright.render.view import Cell, Table, Text, by, number, percent
 
 _LOSSY = "! marks a count that is too low, as over 1% of the text is lost. Charts leave it out."
 _LONGEST = 20
@@ -43,13 +41,13 @@ def cost_unit(data: Row) -> str:
     return f"tokens per {PER_UNIT[data['summary'][0]['cost_unit']]}"
 
 
-def _metric(name: str, rows: Sequence[Row], rank: bool = False) -> Table:
+def _metric(name: str, rows: Sequence[Row], *, rank: bool = False, left: bool = False) -> Table:
     title, cell = METRICS[name]
-    return grid(title, rows, cell, rank)
+    return grid(title, rows, cell, rank=rank, left=left)
 
 
 def _lossy_note(rows: Sequence[Row]) -> list[Block]:
-    return [Text(_LOSSY, "dim")] * any(row["lossy"] for row in rows)
+    return [Text(_LOSSY, "dim")] if any(row["lossy"] for row in rows) else []
 
 
 def _premium_charts(rows: Sequence[Row], names: list[str], reference: str) -> list[Chart]:
@@ -67,8 +65,10 @@ def cost(data: Row) -> Section:
             "The same content in every language. A language's premium is its tokens over those "
             f"of {reference}."
         )
-        # A second heat map would look just like the first.
-        charts = _premium_charts(rows, names, reference) + charts * (len(names) <= MOST_DOTS)
+        if len(names) > MOST_DOTS:
+            # A heat map of the costs would look just like that of the premiums.
+            charts = []
+        charts = _premium_charts(rows, names, reference) + charts
         metrics.insert(0, "premium")
     else:
         lead = (
@@ -105,7 +105,8 @@ def fairness(data: Row) -> Section:
     blocks: list[Block] = [lead]
     if points:
         caption = "Lower left is better."
-        caption += " Tokenizers that lose text are left out." * (len(points) < len(names))
+        if len(points) < len(names):
+            caption += " Tokenizers that lose text are left out."
         draw = drawing("scatter", points, names, f"mean {unit}", "Gini")
         blocks.append(Chart("Gini and mean cost", draw, caption, legend=True))
     if ticks := points_of(rows, "premium" if reference else "cost"):
@@ -141,7 +142,7 @@ def domains(data: Row) -> Section:
         points = points_of(ranked(rows, "bytes_per_token"), "bytes_per_token")
         blocks += by_label(title, points, names, axis, wide=len(sets) == 1)
     every = [row for rows in sets.values() for row in rows]
-    blocks += [folded(_metric("bytes_per_token", every, True)), *_lossy_note(every)]
+    blocks += [folded(_metric("bytes_per_token", every, rank=True)), *_lossy_note(every)]
     return Section("domains", "Compression by domain", blocks)
 
 
@@ -168,7 +169,8 @@ def loss(data: Row) -> Section:
     if not lines:
         return Section("loss", "Loss", ["No tokenizer loses a character of this corpus."])
     lead = "Characters that do not come back. A tokenizer that loses text looks cheaper than it is."
-    lead += f" Nothing is lost by {', '.join(whole)}." * bool(whole)
+    if whole:
+        lead += f" Nothing is lost by {', '.join(whole)}."
     header = ["tokenizer", "cause", "characters", "worst share", "in", "text", "comes back as"]
     shares_lost = grid(
         "Share of characters lost",
@@ -211,8 +213,6 @@ def distribution(data: Row) -> Section:
         "vocabulary used",
         "tokens with part of a character",
     ]
-    top = _metric("top_tokens", rows)
-    efficiency = points_of(rows, "renyi_efficiency", 3)
     blocks: list[Block] = [
         "How the corpus uses each vocabulary. Rényi efficiency (α = 2.5) is higher when use is "
         "more even. It depends on the amount of text, so compare it only on this corpus.",
@@ -221,18 +221,15 @@ def distribution(data: Row) -> Section:
             drawing("curves", lengths, names, LENGTH_AXIS, "share of tokens"),
             legend=True,
         ),
-        *[
-            Chart(
-                "Rényi efficiency",
-                drawing("strips", efficiency, names, "over the whole vocabulary"),
-                "A tick for each group.",
-            )
-        ]
-        * bool(efficiency),
+    ]
+    if efficiency := points_of(rows, "renyi_efficiency", 3):
+        draw = drawing("strips", efficiency, names, "over the whole vocabulary")
+        blocks.append(Chart("Rényi efficiency", draw, "A tick for each group."))
+    blocks += [
         Table("The median group; the last column is of the whole corpus", header, lines),
         folded(_metric("renyi_efficiency", rows)),
         folded(_metric("distinct_tokens", rows)),
-        folded(Table(top.title, top.header, top.rows, "l" * len(top.header))),
+        folded(_metric("top_tokens", rows, left=True)),
     ]
     return Section("distribution", "Token distribution", blocks)
 
@@ -243,11 +240,11 @@ def indic(data: Row) -> Section:
     source, reference, unit = "this corpus", signature["reference"], signature["unit"]
     if not rows:
         rows, source, reference, unit = data["indic"], "the built-in sample", "English", "words"
-    rows, axis, few = (
-        ranked(rows, "premium"),
-        f"tokens per {PER_UNIT[unit]}",
-        len(names) <= MOST_DOTS,
-    )
+    rows, few = ranked(rows, "premium"), len(names) <= MOST_DOTS
+    charts = _premium_charts(rows, names, reference)
+    if few:
+        axis = f"tokens per {PER_UNIT[unit]}"
+        charts += by_label("Fertility", points_of(rows, "fertility"), names, axis)
     english, *sentences = (
         Splits(group, members, wide=True)
         for group, members in by("group", data["sentences"]).items()
@@ -260,8 +257,7 @@ def indic(data: Row) -> Section:
     blocks: list[Block] = [
         "Indic letters take three bytes each, and vowel signs are combining marks, so a vocabulary "
         f"without them cuts inside words and even inside characters. Figures: {source}.",
-        *_premium_charts(rows, names, reference),
-        *by_label("Fertility", points_of(rows, "fertility"), names, axis) * few,
+        *charts,
         *(folded(_metric(name, rows, rank=True)) for name in ("premium", "fertility")),
         folded(grid("Characters split over several tokens", rows, broken)),
         f"A model-written sentence as each tokenizer cuts it: “{english.rows[0]['word']}”",

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any
 
-from tokwright.commands.report.blocks import Chart, by
+from tokwright.commands.report.blocks import Chart
 from tokwright.core.data import Row
-from tokwright.render.view import number
+from tokwright.render.view import by, number
 
 MOST_DOTS = 4
 MOST_LINES = 48
@@ -22,7 +22,7 @@ def drawing(kind: str, *arguments: Any, **keywords: Any) -> Callable[[], Any]:
 
 
 def points_of(rows: Sequence[Row], key: str, digits: int = 2, suffix: str = "") -> list[Row]:
-    """A point for each row of `compare` that has the figure. A lossy count is no measure."""
+    """A point for each row of `compare` that has the figure, unless the row loses text."""
     return [
         {
             "tokenizer": row["tokenizer"],
@@ -64,13 +64,14 @@ def by_label(
     log: bool = False,
     blank: str = "Blank: the tokenizer loses over 1% of that text.",
 ) -> list[Chart]:
-    """Dots for a few tokenizers and a heat map for many. Of many labels, only the two ends."""
+    """Dots for a few tokenizers, or a heat map for many. A long list shows only its two ends."""
     labels, notes = list(by("label", points)), []
     if not labels:
         return []
     if len(names) > MOST_DOTS:
         notes.append(f"{axis[0].upper()}{axis[1:]}.")
-        notes += [blank] * (len(points) < len(labels) * len(names))
+        if len(points) < len(labels) * len(names):
+            notes.append(blank)
     else:
         drawn = {key for point in points for key in _EXTRAS if point.get(key)}
         notes += [note for key, note in _EXTRAS.items() if key in drawn]
@@ -79,7 +80,7 @@ def by_label(
         points = _ends(points, labels)
     if len(names) > MOST_DOTS:
         return [Chart(title, drawing("heatmap", points, names), " ".join(notes), wide=True)]
-    draw = drawing("dots", points, names, axis + " (log scale)" * log, parity, log)
+    draw = drawing("dots", points, names, f"{axis} (log scale)" if log else axis, parity, log)
     return [Chart(title, draw, " ".join(notes), wide, legend=True)]
 
 

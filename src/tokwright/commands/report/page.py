@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from tokwright.commands.audit import view as audit
 from tokwright.commands.compare import view as compare
+from tokwright.commands.compare.grid import too_low
 from tokwright.commands.morphology.view import split_text
 from tokwright.commands.report import corpus_sections, palette, tokenizer_sections
-from tokwright.commands.report.blocks import Block, Chart, Folded, Section, Splits, by, too_low
+from tokwright.commands.report.blocks import Block, Chart, Folded, Section, Splits
 from tokwright.commands.report.corpus_sections import cost_unit, main_rows, names_in
 from tokwright.commands.report.languages import renamed
 from tokwright.core.data import Row
@@ -20,6 +21,8 @@ from tokwright.render.view import (
     Table,
     Text,
     View,
+    by,
+    counted,
     listing,
     number,
     percent,
@@ -60,7 +63,7 @@ def view(data: Row) -> View:
 
 
 def warm_up() -> None:
-    """Importing Altair and starting Vega take about a second, which can pass during other work."""
+    """Import Altair and start Vega. That takes about a second, so run it beside other work."""
     from tokwright.commands.report import charts
 
     point = {"tokenizer": "a", "x": 1, "text": "", "tip": ""}
@@ -135,8 +138,8 @@ def _about(data: Row) -> str:
     signature, size = data["signature"], sum(row["bytes"] for row in groups)
     facts = [
         "Built-in sample" if signature["built_in_sample"] else "",
-        f"{len(groups):,} {'parallel ' * signature['parallel']}group{'s' * (len(groups) > 1)}",
-        f"{sum(row['documents'] for row in groups):,} documents",
+        counted(len(groups), "parallel group" if signature["parallel"] else "group"),
+        counted(sum(row["documents"] for row in groups), "document"),
         f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:,.1f} kB",
     ]
     return " · ".join(filter(None, facts))
@@ -145,12 +148,10 @@ def _about(data: Row) -> str:
 def _verdict(data: Row) -> list[Cell]:
     """The advice first, then its grounds."""
     grounds, (headline, *rest) = compare.verdict(data)
-    return [
-        headline,
-        *grounds,
-        *rest,
-        *audit.verdict(data["audit"]) * (not data["audit"]["passed"]),
-    ]
+    lines: list[Cell] = [headline, *grounds, *rest]
+    if not data["audit"]["passed"]:
+        lines += audit.verdict(data["audit"])
+    return lines
 
 
 def _notes(data: Row) -> list[Cell]:

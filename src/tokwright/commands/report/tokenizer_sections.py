@@ -6,7 +6,7 @@ from tokwright.commands.audit import view as audit
 from tokwright.commands.audit.finding import SEVERITIES
 from tokwright.commands.bench import view as bench
 from tokwright.commands.morphology import view as morphology
-from tokwright.commands.report.blocks import Block, Chart, Folded, Section, Splits, by, folded
+from tokwright.commands.report.blocks import Block, Chart, Folded, Section, Splits, folded
 from tokwright.commands.report.corpus_sections import (
     LENGTH_AXIS,
     SPLITS_KEY,
@@ -15,7 +15,7 @@ from tokwright.commands.report.corpus_sections import (
 )
 from tokwright.commands.report.figures import MOST_DOTS, by_label, drawing
 from tokwright.core.data import Row
-from tokwright.render.view import Cell, Table, Text, number
+from tokwright.render.view import Cell, Table, Text, by, number
 
 _SCRIPTS = 12
 
@@ -60,19 +60,16 @@ def words(data: Row) -> Section:
     measured = data["morphology"]
     scores = morphology.view(measured | {"words": []}).blocks
     lead = "Each word is encoded alone."
-    lead += " For scores against gold morphemes, give --gold FILE." * (not measured["rows"])
+    if not measured["rows"]:
+        lead += " For scores against gold morphemes, give --gold FILE."
     splits = [Splits(word, rows) for word, rows in by("word", measured["words"]).items()]
-    # With many tokenizers each word is tall, so a few from all over the list are open.
+    # With many tokenizers each word takes many lines, so only a few, evenly spread, start open.
     step = max(len(splits) // 4, 1) if len(names_in(data)) > MOST_DOTS else 1
     rest = [split for i, split in enumerate(splits) if i % step]
-    blocks = [
-        lead,
-        *scores,
-        *splits[::step],
-        *[Folded("More words", rest)] * bool(rest),
-        SPLITS_KEY,
-    ]
-    return Section("words", "Word segmentation", blocks)
+    blocks: list[Block] = [lead, *scores, *splits[::step]]
+    if rest:
+        blocks.append(Folded("More words", rest))
+    return Section("words", "Word segmentation", [*blocks, SPLITS_KEY])
 
 
 def findings(data: Row) -> Section:

@@ -5,8 +5,20 @@ from itertools import groupby
 
 import regex
 
+from tokwright.commands.show.result import piece_records
 from tokwright.core.data import Row
-from tokwright.render.view import Cell, Style, Table, Text, View, listing, number, shorten, visible
+from tokwright.render.view import (
+    Cell,
+    Style,
+    Table,
+    Text,
+    View,
+    counted,
+    listing,
+    number,
+    shorten,
+    visible,
+)
 
 _LOSSES = {
     "unknown": "Unknown",
@@ -25,21 +37,16 @@ def view(data: Row) -> View:
             blocks.append(Table(_quoted(rows[0]), ["Tokenizer", "Tokens", "Pieces"], cells, "lrl"))
         for row in rows:
             blocks += [_table(row, with_text=len(rows) == 1), *_losses(row)]
-    records = [
-        {"tokenizer": row["tokenizer"], "document": row["document"], "index": index} | piece
-        for row in data["rows"]
-        for index, piece in enumerate(row["pieces"])
-    ]
-    return View(blocks, records)
+    return View(blocks, piece_records(data["rows"]))
 
 
 def spaced(pieces: Sequence[str]) -> str:
-    """Pieces on one line. Their own spaces are visible, so a blank always falls between two."""
+    """Pieces on one line, with blanks between them. A space inside a piece is shown as ␣."""
     return " ".join(map(_alone, pieces))
 
 
 def _alone(piece: str) -> str:
-    """A joiner by itself would show as nothing, and a mark would sit on the blank before it."""
+    """One piece made readable: an invisible one is escaped, and a leading mark sits on ◌."""
     if regex.fullmatch(r"\p{Default_Ignorable_Code_Point}+", piece):
         return piece.encode("unicode_escape").decode()
     return regex.sub(r"^(?=\p{M})", "◌", visible(piece)) or "∅"
@@ -54,7 +61,7 @@ def _quoted(row: Row) -> str:
 
 
 def _table(row: Row, with_text: bool) -> Table | str:
-    # Only worth a column where some token is not the very text that it came from.
+    # The source text gets a column only if some token differs from the text that it came from.
     changed = any(piece["piece"] != piece["text"] for piece in row["pieces"])
     cells: list[list[Cell]] = [
         [
@@ -67,14 +74,17 @@ def _table(row: Row, with_text: bool) -> Table | str:
         ]
         for index, piece in enumerate(row["pieces"])
     ]
-    title = f"{row['tokenizer']}: {number(row['tokens'])} token{'s' * (row['tokens'] != 1)}"
+    title = f"{row['tokenizer']}: {counted(row['tokens'], 'token')}"
     header = ["#", "Id", "Piece", "Bytes", "Span", *(["Text"] if changed else [])]
-    title += f" for {_quoted(row)}" if with_text else ""
+    if with_text:
+        title += f" for {_quoted(row)}"
     return Table(title, header, cells, "rrllrl") if cells else title
 
 
 def _style(piece: Row) -> Style:
-    return "bad" if piece["unknown"] else "good" if piece["special"] else ""
+    if piece["unknown"]:
+        return "bad"
+    return "good" if piece["special"] else ""
 
 
 def _losses(row: Row) -> Iterator[Text]:

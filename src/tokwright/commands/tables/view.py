@@ -17,14 +17,14 @@ _NAMES = ("tokenizer", "alignment", "baseline")
 
 
 def view(data: dict[str, Any]) -> View:
-    """All three, less the columns and tables that are empty."""
+    """The three tables. Columns and tables that would be empty are left out."""
     listed = data["signature"]["morphemes"] is not None
     shown = [
         _table(key, data[key], [c for c in columns if any(r[c] is not None for r in data[key])])
         for key, columns in COLUMNS.items()
         if data[key] and (listed or key != "b")
     ]
-    # With spaces, a long header wraps between its words.
+    # Underscores become spaces so that a long header can wrap between its words.
     shown = [replace(table, header=[c.replace("_", " ") for c in table.header]) for table in shown]
     records = list(map(_formatted, data["rows"]))
     return View([*shown, *(Text(note, "dim") for note in _notes(data))], records)
@@ -36,7 +36,7 @@ def table_view(data: dict[str, Any], key: str) -> View:
 
 
 def _formatted(row: Row) -> Row:
-    """Figures keep their trailing zeros."""
+    """The row with its figures as text, so that they keep their trailing zeros."""
     return {
         column: f"{value:.{4 if column == 'fertility' else 2}f}"
         if isinstance(value, float) and column not in _NAMES
