@@ -13,7 +13,8 @@ import tokwright
 from tokwright import TokwrightError
 from tokwright.cli.app import COMMANDS
 from tokwright.cli.command import command_options
-from tokwright.commands.options import CORPUS_DEFAULTS, CorpusOptions, StrPath, Tokenizers
+from tokwright.commands.corpus_options import CORPUS_DEFAULTS, CorpusOptions
+from tokwright.commands.options import StrPath, Tokenizers
 
 READING = "--corpus --documents --text-field --group-field --encoding"
 WORK = f"{READING} --jobs --cluster"

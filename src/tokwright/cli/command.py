@@ -12,14 +12,13 @@ from tokwright.cli.output import emit
 from tokwright.cli.particulars import OPPOSITES, PROGRESS_LABELS, WRAPPERS
 from tokwright.commands.options import Tokenizers
 from tokwright.core.errors import TokwrightError
-from tokwright.corpus.cluster import connect
 from tokwright.render.progress import progress_bar
 
 _FORMAT = Option(
     "format", Literal["table", "json", "csv", "md", "latex"], "table", "How to print the result."
 )
 _CLUSTER = Option(
-    "cluster", str | None, None, "Run the shards on the Dask scheduler at this address."
+    "cluster", str | None, None, "Run the shards on the Dask scheduler at this address.", "Work"
 )
 
 
@@ -81,6 +80,8 @@ def _call_and_print(function: Callable[..., Any], keywords: dict[str, Any]) -> A
     takes = inspect.signature(function).parameters
     with ExitStack() as stack:
         if "cluster" in keywords:
+            from tokwright.corpus.cluster import connect
+
             keywords["executor"], threads = stack.enter_context(connect(keywords.pop("cluster")))
             keywords.setdefault("jobs", threads)
         if "progress" in takes:

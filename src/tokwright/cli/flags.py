@@ -13,14 +13,10 @@ import cyclopts
 import docstring_parser
 
 from tokwright.cli.particulars import OPPOSITES, SPELLINGS
-from tokwright.commands.options import CORPUS_DEFAULTS, SHARED_HELP, Tokenizers, TokenizerSpec
+from tokwright.commands.options import SHARED_HELP, Tokenizers, TokenizerSpec
 
 REQUIRED = inspect.Parameter.empty
-# The panels of the help, after the command's own.
-_GROUPS = {
-    **dict.fromkeys(["corpus", *CORPUS_DEFAULTS], "Corpus"),
-    **dict.fromkeys(["jobs", "cluster"], "Work"),
-}
+_GROUPS = {"corpus": "Corpus", "jobs": "Work"}
 _WORDS = (bool, int, float, str)
 
 
@@ -32,6 +28,8 @@ class Option:
     type: Any
     default: object = REQUIRED
     help: str | None = None
+    group: str | None = None
+    """The panel of the help that lists it, if not the command's own."""
 
     @property
     def is_positional(self) -> bool:
@@ -45,11 +43,14 @@ def options_of(function: Callable[..., object]) -> Iterator[Option]:
     helps = SHARED_HELP | described
     for name, parameter in inspect.signature(function).parameters.items():
         if parameter.kind is parameter.VAR_KEYWORD:
+            # A command that reads no corpus starts sooner without this import.
+            from tokwright.commands.corpus_options import CORPUS_DEFAULTS
+
             [keywords] = get_args(types[name])
             for key, hint in get_type_hints(keywords).items():
-                yield Option(key, hint, CORPUS_DEFAULTS[key], helps.get(key))
+                yield Option(key, hint, CORPUS_DEFAULTS[key], helps.get(key), "Corpus")
         else:
-            yield Option(name, types[name], parameter.default, helps.get(name))
+            yield Option(name, types[name], parameter.default, helps.get(name), _GROUPS.get(name))
 
 
 def description_of(function: Callable[..., object]) -> str:
@@ -88,7 +89,7 @@ def as_parameter(option: Option, options: Mapping[str, Option]) -> inspect.Param
         show_default=default not in (None, (), REQUIRED),
         allow_leading_hyphen=option.name in ("corpus", "text"),
     )
-    group = cyclopts.Parameter(group=_GROUPS[option.name]) if option.name in _GROUPS else None
+    group = cyclopts.Parameter(group=option.group) if option.group else None
     annotation = Annotated[parsed_as, settings, group]  # type: ignore[valid-type]
     return inspect.Parameter(option.name, kind, default=default, annotation=annotation)
 

@@ -6,12 +6,8 @@ from typing import Unpack
 from tokwright.commands.audit import measure
 from tokwright.commands.audit import view as present
 from tokwright.commands.audit.result import Audit
-from tokwright.commands.options import (
-    CorpusSpec,
-    ReadingOptions,
-    Tokenizers,
-    open_corpus,
-)
+from tokwright.commands.corpus_options import CorpusSpec, ReadingOptions, open_corpus
+from tokwright.commands.options import Tokenizers
 from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.loading import load_all

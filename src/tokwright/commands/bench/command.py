@@ -5,7 +5,8 @@ from typing import Unpack
 from tokwright.commands.bench import measure
 from tokwright.commands.bench import view as present
 from tokwright.commands.bench.result import Bench
-from tokwright.commands.options import CorpusSpec, ReadingOptions, Tokenizers, check_corpus_options
+from tokwright.commands.corpus_options import CorpusSpec, ReadingOptions, check_corpus_options
+from tokwright.commands.options import Tokenizers
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.workers import Progress
 from tokwright.tokenizer.loading import load_all

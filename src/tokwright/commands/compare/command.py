@@ -8,13 +8,8 @@ from typing import Unpack
 from tokwright.commands.compare import measure
 from tokwright.commands.compare import view as present
 from tokwright.commands.compare.result import Comparison
-from tokwright.commands.options import (
-    CorpusOptions,
-    CorpusSpec,
-    Tokenizers,
-    UnitName,
-    open_corpus,
-)
+from tokwright.commands.corpus_options import CorpusOptions, CorpusSpec, UnitName, open_corpus
+from tokwright.commands.options import Tokenizers
 from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers

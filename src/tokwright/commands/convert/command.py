@@ -7,13 +7,8 @@ from typing import Literal, Unpack
 from tokwright.commands.convert import conversion as edit
 from tokwright.commands.convert import view as present
 from tokwright.commands.convert.result import Conversion
-from tokwright.commands.options import (
-    CorpusSpec,
-    ReadingOptions,
-    StrPath,
-    TokenizerSpec,
-    check_corpus_options,
-)
+from tokwright.commands.corpus_options import CorpusSpec, ReadingOptions, check_corpus_options
+from tokwright.commands.options import StrPath, TokenizerSpec
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.loading import load_all

@@ -3,16 +3,11 @@
 from concurrent.futures import Executor
 from typing import Literal, Unpack
 
+from tokwright.commands.corpus_options import CorpusSpec, ReadingOptions, open_corpus
 from tokwright.commands.diff import measure
 from tokwright.commands.diff import view as present
 from tokwright.commands.diff.result import Diff
-from tokwright.commands.options import (
-    CorpusSpec,
-    ReadingOptions,
-    Strings,
-    TokenizerSpec,
-    open_corpus,
-)
+from tokwright.commands.options import Strings, TokenizerSpec
 from tokwright.commands.show.command import list_texts
 from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.workers import Progress, Workers

@@ -5,19 +5,16 @@ from pathlib import Path
 from typing import Unpack
 
 from tokwright.build.costs import Rereadable
+from tokwright.commands.corpus_options import (
+    CorpusOptions,
+    CorpusSpec,
+    UnitName,
+    check_corpus_options,
+)
 from tokwright.commands.equalize import equalizing as edit
 from tokwright.commands.equalize import view as present
 from tokwright.commands.equalize.result import Equalization
-from tokwright.commands.options import (
-    CorpusOptions,
-    CorpusSpec,
-    Strings,
-    StrPath,
-    TokenizerSpec,
-    UnitName,
-    check_corpus_options,
-    list_strings,
-)
+from tokwright.commands.options import Strings, StrPath, TokenizerSpec, list_strings
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.base import Specials

@@ -5,12 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from tokwright.commands.morphology import measure
 from tokwright.commands.morphology import view as present
 from tokwright.commands.morphology.result import Morphology
-from tokwright.commands.options import (
-    Strings,
-    StrPath,
-    Tokenizers,
-    list_strings,
-)
+from tokwright.commands.options import Strings, StrPath, Tokenizers, list_strings
 from tokwright.tokenizer.loading import load_all
 
 Segmentations = Mapping[str, Sequence[str]] | Iterable[tuple[str, Sequence[str]]]

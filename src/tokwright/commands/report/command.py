@@ -5,18 +5,10 @@ from typing import Unpack
 
 from tokwright.commands.bench.measure import bench
 from tokwright.commands.compare.measure import compare
+from tokwright.commands.corpus_options import CorpusOptions, CorpusSpec, UnitName, open_corpus
 from tokwright.commands.morphology.command import GoldSpec
 from tokwright.commands.morphology.measure import LONG_WORDS, morphology
-from tokwright.commands.options import (
-    CorpusOptions,
-    CorpusSpec,
-    Strings,
-    StrPath,
-    Tokenizers,
-    UnitName,
-    list_strings,
-    open_corpus,
-)
+from tokwright.commands.options import Strings, StrPath, Tokenizers, list_strings
 from tokwright.commands.report import page
 from tokwright.commands.report.measure import beyond_compare
 from tokwright.commands.report.result import WRITERS, Report, page_path

@@ -7,13 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
-from tokwright.commands.options import (
-    CorpusSpec,
-    ReadingOptions,
-    StrPath,
-    Tokenizers,
-    check_corpus_options,
-)
+from tokwright.commands.corpus_options import CorpusSpec, ReadingOptions, check_corpus_options
+from tokwright.commands.options import StrPath, Tokenizers
 from tokwright.commands.result import Result
 from tokwright.commands.tables import measure
 from tokwright.commands.tables import view as present

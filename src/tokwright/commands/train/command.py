@@ -4,15 +4,13 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Literal, Unpack
 
-from tokwright.commands.options import (
+from tokwright.commands.corpus_options import (
     CorpusOptions,
     CorpusSpec,
-    Strings,
-    StrPath,
     UnitName,
     check_corpus_options,
-    list_strings,
 )
+from tokwright.commands.options import Strings, StrPath, list_strings
 from tokwright.commands.train import training as edit
 from tokwright.commands.train import view as present
 from tokwright.commands.train.result import Training

@@ -1,0 +1,53 @@
+"""The arguments of the commands that read a corpus. Their help is in `options.py`."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal, TypedDict
+
+from tokwright.commands.options import StrPath
+from tokwright.core.errors import TokwrightError
+from tokwright.corpus.corpus import Corpus
+from tokwright.corpus.readers import Reading
+
+CorpusSpec = StrPath | Iterable[StrPath] | Mapping[str, StrPath | Iterable[str]]
+"""A path, several, or `{label: path or texts}`."""
+UnitName = Literal["words", "whitespace", "icu", "chars", "bytes", "documents"]
+
+
+class ReadingOptions(TypedDict, total=False):
+    """How a corpus's files are read. The defaults are those of `Reading`."""
+
+    documents: Literal["auto", "line", "file"]
+    text_field: str
+    group_field: str | None
+    encoding: str
+
+
+class CorpusOptions(ReadingOptions, total=False):
+    """The same, for a command that weighs the groups against one another."""
+
+    parallel: bool
+
+
+CORPUS_DEFAULTS: dict[str, object] = {**vars(Reading()), "parallel": False}
+
+
+def check_corpus_options(options: ReadingOptions, *corpora: CorpusSpec | None) -> None:
+    """Refuse a keyword that is no option, and a way of reading where there is nothing to read.
+
+    Python does not check the names that `**options` collects, so each function that has it
+    starts with this or with `open_corpus`.
+    """
+    for name in options:
+        if name not in CORPUS_DEFAULTS:
+            raise TypeError(f"unexpected keyword argument {name!r}")
+    if any(corpus is not None for corpus in corpora):
+        return
+    for name, value in options.items():
+        if name in ReadingOptions.__annotations__ and value != CORPUS_DEFAULTS[name]:
+            raise TokwrightError(f"--{name.replace('_', '-')} needs --corpus")
+
+
+def open_corpus(corpus: CorpusSpec | None, options: ReadingOptions) -> Corpus:
+    """The user's corpus, or the built-in sample if there is none."""
+    check_corpus_options(options, corpus)
+    return Corpus(corpus, **options)
