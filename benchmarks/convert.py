@@ -15,8 +15,9 @@ TikTokenConverter(sys.argv[1], extra_special_tokens=[]).converted().save(sys.arg
 """
 EXPORT = """
 import sys, msgspec, tokwright
-from tokwright.tokenizer.formats.export import to_document
-open(sys.argv[2], "wb").write(msgspec.json.encode(to_document(tokwright.load(sys.argv[1]))))
+from tokwright.tokenizer.formats import portable, tokenizer_json
+definition = portable.portable(tokwright.load(sys.argv[1]).definition)
+open(sys.argv[2], "wb").write(tokenizer_json.write(definition))
 """
 LOAD = "import sys, tokwright; tokwright.load(sys.argv[1]).encode('Hello')"
 LIBRARY = (

@@ -9,6 +9,7 @@ import pytest
 import regex
 import tiktoken
 import tokenizers
+from documents import added_token, from_document
 from hypothesis import given
 from hypothesis import strategies as st
 from support import hf_encoder, path_of, real, shared
@@ -16,9 +17,7 @@ from support import hf_encoder, path_of, real, shared
 import tokwright
 from tokwright.commands.audit import file_checks, reach_checks
 from tokwright.commands.audit.census import census
-from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
 from tokwright.tokenizer.model.alphabet import ALPHABET, spell
-from tokwright.tokenizer.model.pipeline import added_token
 
 TEXT = {"text": ["The cat sat."]}
 BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
@@ -39,7 +38,7 @@ def tiny(merges=(), extra=(), without=b"", **fields):
 
 
 def wrap(document):
-    return tokwright.Tokenizer("t", HuggingFaceEngine(document), "tokenizer.json", "")
+    return from_document(document)
 
 
 def by_check(result):
@@ -56,7 +55,7 @@ def audited(name):
 
 
 def document_of(name):
-    return real(name).engine.to_document()
+    return json.loads(path_of(name).read_bytes())
 
 
 def test_a_plain_byte_tokenizer_has_no_findings():
@@ -83,7 +82,7 @@ def test_census_by_hand():
 def test_the_script_census_undoes_the_byte_alphabet():
     scripts = census(real("llama3"))["scripts"]
     assert scripts["Devanagari"] == 1018
-    texts = [token.decode(errors="ignore") for token in real("llama3").engine.ranks]
+    texts = [token.decode(errors="ignore") for token in real("llama3").model.ranks]
     assert scripts["Hangul"] == sum(bool(regex.search(r"\p{Hangul}", text)) for text in texts)
     assert census(real("gpt2"))["partial_tokens"] == 344
 

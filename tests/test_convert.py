@@ -11,6 +11,7 @@ import unicodedata
 import pytest
 import sentencepiece
 import tiktoken
+from documents import added_token, document_with, to_document
 from hypothesis import given
 from hypothesis import strategies as st
 from support import content, flores, hf_encoder, path_of, real, shared
@@ -20,10 +21,9 @@ from tokwright import TokwrightError
 from tokwright.commands.convert import conversion as edit
 from tokwright.commands.convert.to_ranks import to_ranks
 from tokwright.corpus.corpus import SAMPLE
-from tokwright.tokenizer.formats.export import to_document
 from tokwright.tokenizer.model.alphabet import ALPHABET
 from tokwright.tokenizer.model.patterns import PATTERNS
-from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, Pipeline, added_token
+from tokwright.tokenizer.model.pipeline import BYTE_LEVEL
 
 GPT2 = BYTE_LEVEL | {"use_regex": True}
 
@@ -58,8 +58,9 @@ def split(pattern):
 def write_bpe(path, merges=("a b", "ab c"), steps=(GPT2,), normalizers=(), added=(), **model):
     tokens = dict.fromkeys([*ALPHABET, *(merge.replace(" ", "") for merge in merges)])
     model = {"vocab": {token: i for i, token in enumerate(tokens)}, "merges": merges} | model
-    pipeline = Pipeline(list(normalizers), list(steps), list(added))
-    path.write_text(json.dumps(pipeline.document({"type": "BPE"} | model, BYTE_LEVEL)))
+    path.write_text(
+        json.dumps(document_with(normalizers, steps, added, {"type": "BPE"} | model, BYTE_LEVEL))
+    )
     return path
 
 
@@ -108,12 +109,20 @@ def test_the_post_processor_keeps_its_ids():
     assert converted["model"]["merges"][0] == ["Ġ", "t"]
 
 
-def test_a_document_is_the_callers_own():
-    first = to_document(real("nanochat"))
-    before = json.dumps(first)
-    for part in (first["decoder"], first["added_tokens"][0], first["model"]["vocab"]):
-        part.clear()
-    assert json.dumps(to_document(real("nanochat"))) == before
+def test_an_id_with_two_names_keeps_the_first(tmp_path):
+    """As in o200k_harmony, where <|endofprompt|> is also <|reserved_200018|>."""
+    ranks = {bytes([byte]): byte for byte in range(256)}
+    specials = {"<|end|>": 257, "<|reserved_256|>": 256, "<|reserved_257|>": 257}
+    judge = tiktoken.Encoding(
+        "two", pat_str=r"\S+|\s+", mergeable_ranks=ranks, special_tokens=specials
+    )
+    result = tokwright.convert(judge, "hf", tmp_path / "t.json")
+    assert {difference["cause"] for difference in result.differences} == {"second name"}
+    text = "a<|end|><|reserved_256|>"
+    assert hf_encoder(tmp_path / "t.json", "parse")(text) == judge.encode(
+        text, allowed_special="all"
+    )
+    assert tokwright.load(judge).decode([257]) == "<|end|>"
 
 
 @pytest.mark.parametrize(
@@ -174,9 +183,12 @@ def test_nfc_and_added_tokens_that_are_not_special(tmp_path):
 def test_patterns_keep_their_meaning_in_tiktoken(tmp_path, pattern):
     merges = ["a b", "ab ab", "abab ab", "1 2", "12 3", "c a"]
     path = write_bpe(tmp_path / "source.json", merges, [split(pattern), BYTE_LEVEL])
-    engine = to_ranks(tokwright.load(path))
+    ranked = to_ranks(tokwright.load(path))
     judge = tiktoken.Encoding(
-        "judge", pat_str=engine.pattern, mergeable_ranks=engine.ranks, special_tokens={}
+        "judge",
+        pat_str=ranked.pipeline.pattern,
+        mergeable_ranks=ranked.model.ranks,
+        special_tokens={},
     )
     for text in ("123", "ababab ca\nca\n", "x\ncab é"):
         assert judge.encode(text) == hf_encoder(path)(text)
@@ -284,7 +296,9 @@ def test_a_faulty_conversion_is_never_written(tmp_path, monkeypatch, kind):
 
     train(tmp_path / "m.model", model_type=kind)
     (old := tmp_path / "tokenizer.json").write_text("old")
-    monkeypatch.setattr(edit, "to_document", lowercasing)
+    monkeypatch.setattr(
+        edit, "_tokenizer_json", lambda source: json.dumps(lowercasing(source)).encode()
+    )
     with pytest.raises(TokwrightError, match=r"not converted: .* normalizer"):
         tokwright.convert(tmp_path / "m.model", "hf", old)
     assert old.read_text() == "old"

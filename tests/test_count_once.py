@@ -13,6 +13,7 @@ import regex
 import sentencepiece
 import support
 import tokenizers
+from documents import added_token, document_with
 from hypothesis import given, settings
 from icu4py.breakers import WordBreaker
 from support import flores, hf_encoder, real
@@ -27,8 +28,6 @@ from tokwright.tokenizer.model.alphabet import ALPHABET
 from tokwright.tokenizer.model.patterns import PATTERNS, at_a_space
 from tokwright.tokenizer.model.pipeline import (
     BYTE_LEVEL,
-    Pipeline,
-    added_token,
     replace_step,
     split_step,
 )
@@ -193,7 +192,7 @@ PIPELINES = {
 @pytest.mark.parametrize("name", PIPELINES)
 def test_pipelines_that_look_across_spaces(name, tmp_path):
     *stages, model, can_cut = PIPELINES[name]
-    document = Pipeline(*stages).document(model)
+    document = document_with(*stages, model)
     (path := tmp_path / "tokenizer.json").write_text(json.dumps(document))
     tokenizer, encode = tokwright.load(path), hf_encoder(document)
     assert (tokenizer.cut() is not None) == can_cut
@@ -234,9 +233,7 @@ def test_what_a_pattern_does_at_a_space(pattern, effect):
 def test_known_charsmaps_leave_every_cut_alone(rules):
     if rules == "t5.model":
         normalizer = sentencepiece.SentencePieceNormalizer(model_file=str(support.path_of(rules)))
-        compiled = base64.b64decode(
-            real("t5").engine.pipeline.normalizers[0]["precompiled_charsmap"]
-        )
+        compiled = base64.b64decode(real("t5").pipeline.normalizers[0]["precompiled_charsmap"])
         assert hashlib.sha256(compiled).hexdigest()[:16] in cuts.KNOWN_CHARSMAPS
     else:
         normalizer = sentencepiece.SentencePieceNormalizer(rule_name=rules)
@@ -253,7 +250,7 @@ def test_known_charsmaps_leave_every_cut_alone(rules):
 @pytest.mark.parametrize("name", ["xlmr", "t5"])
 def test_the_unigram_shortcut_gives_the_engines_ids(name):
     tokenizer, encode = real(name), oracle.engine(name)
-    shortcut = UnigramShortcut(tokenizer.engine, tokenizer.pretokenizer)
+    shortcut = UnigramShortcut(tokenizer.engine)
 
     @given(documents=oracle.corpora)
     def check(documents):
@@ -273,7 +270,7 @@ def test_untouched_words_are_those_that_no_rule_matches(name):
     rewritten = [f"a{old}b" for old, _ in normalizer.decompile()]
     kept = [f"a{chr(point)}" for point in range(0x21, 0x3400)]
     kept = [word for word in kept if normalizer.normalize(word) == "▁" + word]
-    trie = charsmap.rule_trie(real(name).engine.pipeline)
+    trie = charsmap.rule_trie(real(name).pipeline)
     for words, expected in ((rewritten, False), (kept, True)):
         chunks = Chunks(Chunks.of(words).texts, plain=np.ones(len(words), np.bool_))
         assert set(charsmap.untouched(chunks, trie).tolist()) == {expected}

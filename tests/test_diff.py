@@ -11,6 +11,7 @@ import pytest
 import regex
 import sentencepiece
 import tokenizers
+from documents import added_token
 from hypothesis import given
 from hypothesis import strategies as st
 from support import content, flores, hf_encoder, path_of, real
@@ -18,7 +19,6 @@ from support import content, flores, hf_encoder, path_of, real
 import tokwright
 from tokwright.commands.diff.shrink import shrink
 from tokwright.tokenizer.model.alphabet import ALPHABET
-from tokwright.tokenizer.model.pipeline import added_token
 
 MERGES = ["a b", "b c", "Ġ a", "1 2", "' s", "Ġ Ġ"]
 BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False}
@@ -128,7 +128,7 @@ def test_a_folder_against_itself(cli, tmp_path):
     status, out, _ = cli("diff", *files, "--format", "json")
     result = json.loads(out)
     assert (status, result["verdict"]) == (1, "different pieces")
-    ours = set(real("nanochat").engine.ranks)
+    ours = set(real("nanochat").model.ranks)
     vocab = json.loads(content(path_of("nanochat-hf")))["model"]["vocab"]
     theirs = {bytes(map(ALPHABET.index, x)) for x in vocab if not x.startswith("<|")}
     assert result["vocabulary"]["shared"] == len(ours & theirs)

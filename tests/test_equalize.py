@@ -9,6 +9,7 @@ from itertools import product
 import numpy as np
 import pytest
 import regex
+from documents import added_token, document_with
 from hypothesis import given
 from hypothesis import strategies as st
 from support import content, flores, hf_encoder, hub_file, path_of, real, shared
@@ -22,7 +23,7 @@ from tokwright.tokenizer.engines.chunks import Chunks
 from tokwright.tokenizer.engines.pretokens import Pretokenizer
 from tokwright.tokenizer.model.alphabet import ALPHABET
 from tokwright.tokenizer.model.patterns import PATTERNS
-from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, Pipeline, added_token, split_step
+from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, AddedToken, Pipeline, split_step
 
 FOUR = ["eng_Latn", "hin_Deva", "tel_Telu", "mai_Deva"]
 WORD = regex.compile(r"[\p{L}\p{M}\p{N}\u200c\u200d]+|[^\s\p{L}\p{M}\p{N}]")
@@ -123,7 +124,7 @@ def test_every_stored_id_follows_a_change_of_size(small, tmp_path, size):
     tokwright.equalize(small, THREE, output=tmp_path, max_vocab=size, keep_marks=True)
     old, new = ids_of(read(small)), ids_of(read(tmp_path))
     assert len(new) == size == check_ids(old, tmp_path)["vocab_size"]
-    assert tokwright.load(tmp_path).engine.wrapping() == ([new["<s>"]], [new["</s>"]])
+    assert tokwright.load(tmp_path).wrapping == ([new["<s>"]], [new["</s>"]])
     named = next(token for token in old if old[token] == 900)
     assert read(tmp_path, "config.json") == {
         "eos_token_id": [new["</s>"], new[named]],
@@ -194,7 +195,7 @@ def test_unused_tokens_go_latest_first_but_letters_last(tmp_path):
     merges = [["q", "r"], ["s", "t"], ["qr", "u"], ["v", "w"], ["Ð", "¶"]]  # the last spells ж
     vocab = {token: i for i, token in enumerate([*ALPHABET, *map("".join, merges)])}
     model = {"type": "BPE", "vocab": vocab, "merges": merges}
-    document = Pipeline([], [BYTE_LEVEL | {"use_regex": True}], []).document(model)
+    document = document_with([], [BYTE_LEVEL | {"use_regex": True}], [], model)
     (source := tmp_path / "source.json").write_text(json.dumps(document))
     order = ["vw", "qru", "st", "qr", "Ð¶"]
     for limit in range(6):
@@ -221,8 +222,8 @@ def test_added_tokens_after_a_gap_get_the_ids_that_are_stated(small, tmp_path):
     ],
 )
 def test_keep_marks_changes_only_text_with_marks(steps):
-    old = Pipeline([], steps, [added_token(0, "<s>")])
-    old, new = map(Pretokenizer, (old, Pipeline.of(with_marks_kept(old.document({})))))
+    old = Pipeline((), tuple(steps), (AddedToken(id=0, content="<s>", special=True),))
+    old, new = map(Pretokenizer, (old, with_marks_kept(old)))
 
     def split(pretokenizer, text):
         return pretokenizer.split(Chunks.of([text]), "parse").texts.to_bytes()
@@ -299,7 +300,7 @@ def test_gpt2_gains_three_languages_and_no_kept_token_is_stranded(tmp_path):
     assert len(check_ids(ids_of(source), tmp_path)["removed"]) <= 0.12 * 50257
 
     def stranded(model):
-        encode = hf_encoder(Pipeline([], [], []).document(model))
+        encode = hf_encoder(document_with([], [], [], model))
         return {token for token, i in model["vocab"].items() if encode(token) != [i]}
 
     # Later merges depend on earlier ones: dropping the first alone would strand 998 tokens.
@@ -318,7 +319,7 @@ def test_roberta_wraps_text_in_the_ids_that_it_now_has(tmp_path):
     (path := tmp_path / "roberta.json").write_text(json.dumps(source))
     tokwright.equalize(path, THREE, output=tmp_path / "out", max_vocab=49_000)
     new = ids_of(read(tmp_path / "out"))
-    assert tokwright.load(tmp_path / "out").engine.wrapping() == ([0], [new["</s>"]])
+    assert tokwright.load(tmp_path / "out").wrapping == ([0], [new["</s>"]])
     check_ids(vocab, tmp_path / "out")
 
 

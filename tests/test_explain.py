@@ -3,13 +3,13 @@ import json
 import numpy as np
 import pytest
 import regex
+from documents import document_with
 from hypothesis import given
 from hypothesis import strategies as st
 from support import hub_file, real
 
 import tokwright
 from tokwright.tokenizer.model.patterns import PATTERNS
-from tokwright.tokenizer.model.pipeline import Pipeline
 from tokwright.tokenizer.spans.explain import Explainer
 
 WORDS = ["the", " lowest", " Việt", "  ", "\n", "हिन्दी", "🙂", " 2024", "'s", "مرحبا", "\x04", "é"]
@@ -20,14 +20,14 @@ _explainers = {}
 
 def explain(tokenizer, text, first=0, stop=None, specials="text"):
     ids = np.array(tokenizer.encode(text, specials), np.int32)
-    explainer = _explainers.setdefault(tokenizer, Explainer(tokenizer))
+    explainer = _explainers.setdefault(tokenizer, Explainer(tokenizer.engine))
     return explainer.explain(text, ids, first, len(ids) if stop is None else stop, specials)
 
 
 def small_bpe(tmp_path, vocab, merges, **settings):
     ids = {token: i for i, token in enumerate(vocab)}
     model = {"type": "BPE", "vocab": ids, "merges": [m.split() for m in merges], **settings}
-    document = Pipeline([], [{"type": "WhitespaceSplit"}], []).document(model)
+    document = document_with([], [{"type": "WhitespaceSplit"}], [], model)
     (tmp_path / "t.json").write_text(json.dumps(document))
     return tokwright.load(tmp_path / "t.json")
 
@@ -74,7 +74,7 @@ def test_a_token_that_no_merges_reach_is_a_lookup():
 
 def test_merges_that_give_other_ids_than_the_engine_are_not_shown(tmp_path):
     tokenizer = small_bpe(tmp_path, ["a", "b", "ab"], ["a b"])
-    explainer = Explainer(tokenizer)
+    explainer = Explainer(tokenizer.engine)
     (story,) = explainer.explain("ab", np.array([0, 1]), 0, 2, "text")
     assert (story.origin, story.pretoken, story.merges) == ("unexplained", None, ())
 
@@ -122,4 +122,4 @@ def test_a_long_pretoken_is_narrowed_to_the_tokens_asked_about():
     ],
 )
 def test_the_normalised_text_in_its_surroundings(name, expected):
-    assert Explainer(real(name)).normalized("The Ｃafé ﬁn", 3, 8, "text") == expected
+    assert Explainer(real(name).engine).normalized("The Ｃafé ﬁn", 3, 8, "text") == expected

@@ -12,7 +12,8 @@ import pytest
 import sentencepiece
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import content, flores, hub_file, path_of, real, shared
+from sentencepiece import sentencepiece_model_pb2
+from support import content, flores, hub_file, path_of, shared
 
 import tokwright
 from tokwright import TokwrightError
@@ -86,7 +87,7 @@ def test_compare_counts_what_whole_documents_give(published):
 
 def test_decoding_gives_the_text_back(published):
     tokenizer, texts, _ = published
-    if tokenizer.engine.model["type"] == "WordPiece":
+    if tokenizer.model.kind == "WordPiece":
         texts = ["hello unbelievable world"]
     for text in [*texts, "uber" if len(texts) == 1 else "über"]:
         assert tokenizer.decode(tokenizer.encode(text)) == text
@@ -94,20 +95,22 @@ def test_decoding_gives_the_text_back(published):
 
 def test_wordpiece_is_respelled():
     bert = tokwright.load(vocab_file("bert-bge"))
-    assert (bert.engine.spellings["cat"], bert.engine.spellings["##s"]) == (4937, 2015)
-    assert bert.engine.spellings == json.loads(content(hub_file("bert")))["model"]["vocab"]
-    assert bert.engine.wrapping() == ([101], [102])
+    assert (bert.model.spellings["cat"], bert.model.spellings["##s"]) == (4937, 2015)
+    assert bert.model.spellings == json.loads(content(hub_file("bert")))["model"]["vocab"]
+    assert bert.wrapping == ([101], [102])
 
 
 def test_phi3s_special_tokens_take_the_spaces_after_them():
     phi = tokwright.load(vocab_file("phi-3"))
     assert phi.encode("<|end|>\n a", "parse") == [32007, 263]
     assert 2 not in phi.encode("a</s>")
-    assert phi.engine.wrapping() == ([1], [])
+    assert phi.wrapping == ([1], [])
 
 
 def test_a_unigram_model_gives_sentencepieces_ids(tmp_path):
-    proto = real("t5.model").engine.proto
+    proto = sentencepiece_model_pb2.ModelProto.FromString(
+        hub_file("t5", "spiece.model").read_bytes()
+    )
     keys = {
         "model": "t5",
         "tokens": [piece.piece for piece in proto.pieces],

@@ -16,6 +16,7 @@ import sentencepiece
 import support
 import tiktoken
 import tokenizers
+from documents import document_with
 from hypothesis import given, strategies
 from support import hf_encoder, hub_file, path_of, real, shared
 
@@ -24,7 +25,7 @@ from tokwright import TokwrightError
 from tokwright.core import files
 from tokwright.tokenizer.formats import hub, pickled
 from tokwright.tokenizer.loading import load_all
-from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, Pipeline
+from tokwright.tokenizer.model.pipeline import BYTE_LEVEL
 
 TEXT = "Hello, wörld!  It's 2024\n\tनमस्ते 日本語 e\u0301 🙂"
 RANKS = {bytes([byte]): byte for byte in range(256)} | {b"ab": 256, b" a": 257, b"12": 258}
@@ -86,7 +87,9 @@ def test_tiktoken_names(name, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ["llama3", "llama4"])
 def test_llama_special_tokens_are_the_makers(name):
     module = pytest.importorskip(f"llama_models.{name}.tokenizer")
-    assert real(name).engine.specials == module.Tokenizer(path_of(name)).special_tokens
+    assert {t.content: t.id for t in real(name).pipeline.added_tokens} == module.Tokenizer(
+        path_of(name)
+    ).special_tokens
 
 
 @pytest.mark.parametrize("name", ["gpt2", "smollm2", "t5", "bert", "roberta", "base", "deepseek"])
@@ -97,7 +100,7 @@ def test_files_saved_by_either_line(name, tmp_path):
     for spec in (tmp_path, live, *([live.compile()] if support.LINE_1 else [])):
         tokenizer = tokwright.load(spec)
         assert tokenizer.encode(TEXT + "</s>", "parse") == expected(TEXT + "</s>")
-        assert tokenizer.engine.wrapping() == real(name).engine.wrapping()
+        assert tokenizer.wrapping == real(name).wrapping
         assert tokenizer.cut() is not None
 
 
@@ -201,10 +204,10 @@ def test_a_pickle_is_never_run(tmp_path):
 def test_a_damaged_pickle_is_an_error_or_still_a_tokenizer(at, junk, size):
     data = pickle.dumps(small_encoding())
     try:
-        engine = pickled.read(data[:at] + junk + data[at + size :])
+        definition = pickled.read(data[:at] + junk + data[at + size :])
     except ValueError:
         return
-    assert len(engine.ranks) >= 243
+    assert len(definition.model.ranks) >= 243
 
 
 @pytest.mark.parametrize("first", ["<unk>", "!"])
@@ -307,7 +310,7 @@ def test_lossless_tokenizers_round_trip(name, text):
 def test_a_pipeline_that_only_the_older_line_runs(tmp_path):
     steps = [{"type": "Digits", "individual_digits": True}, BYTE_LEVEL | {"add_prefix_space": True}]
     model = {"type": "BPE", "vocab": {"Ġ": 0, "a": 1, "1": 2}, "merges": []}
-    (path := tmp_path / "t.json").write_text(json.dumps(Pipeline([], steps, []).document(model)))
+    (path := tmp_path / "t.json").write_text(json.dumps(document_with([], steps, [], model)))
     if support.LINE_1:
         with pytest.raises(TokwrightError, match=r"t\.json: .*cannot load.*tokenizers<0\.24"):
             tokwright.load(path)

@@ -5,13 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from documents import added_token, document_with, from_document, to_document
 from hypothesis import given
 from hypothesis import strategies as st
 from support import hf_encoder
 
 from tokwright.build.draft import Draft
 from tokwright.build.leaves import Leaves
-from tokwright.build.merge_engine import MergeEngine
+from tokwright.build.merger import Merger
 from tokwright.build.renumber import renumber
 from tokwright.core.ragged import Ragged
 from tokwright.corpus import corpus as corpus_module
@@ -19,10 +20,8 @@ from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.pretokens import count_pretokens
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Workers
-from tokwright.tokenizer.base import Tokenizer
-from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
 from tokwright.tokenizer.model.alphabet import ALPHABET
-from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, Pipeline, added_token
+from tokwright.tokenizer.model.pipeline import BYTE_LEVEL
 
 ATOMS, GROUPS = 3, 2
 WORDS = st.lists(
@@ -69,9 +68,7 @@ def plain_best(words, merges, group):
 def engine_of(words, merges=(), tokens=ATOMS):
     atoms, weights, groups = zip(*words, strict=True)
     table = np.array(merges, np.int64).reshape(-1, 3)
-    return MergeEngine(
-        Ragged.of_ints(atoms), np.array(weights), np.array(groups), GROUPS, tokens, table
-    )
+    return Merger(Ragged.of_ints(atoms), np.array(weights), np.array(groups), GROUPS, tokens, table)
 
 
 @given(WORDS, st.lists(st.tuples(st.booleans(), st.integers(0, 99)), max_size=30))
@@ -123,7 +120,7 @@ def test_a_run_merges_from_the_left_and_a_long_word_is_no_burden():
 
 def document_of(steps, characters, **model):
     vocab = {token: i for i, token in enumerate(characters)}
-    return Pipeline([], steps, []).document({"type": "BPE", "vocab": vocab, "merges": [], **model})
+    return document_with([], steps, [], {"type": "BPE", "vocab": vocab, "merges": [], **model})
 
 
 def every_split(document, tokens):
@@ -163,10 +160,10 @@ MODELS = {
 )
 def test_a_draft_counts_as_tokenizers_does_after_any_edits(model, tokens, texts, steps):
     document = every_split(MODELS[model](), tokens)
-    tokenizer = Tokenizer(model, HuggingFaceEngine(document), "", "")
+    tokenizer = from_document(document)
     corpus = Corpus({str(i): [text] for i, text in enumerate(texts)})
     counts = count_pretokens(corpus, tokenizer.pretokenizer, None, "text", Workers(1))
-    draft = Draft(document, counts.texts, list(counts.groups.values()))
+    draft = Draft(tokenizer.definition, counts.texts, list(counts.groups.values()))
     leaves = Leaves(draft, np.ones(2))
     for step in steps:
         if step > 1:
@@ -174,7 +171,7 @@ def test_a_draft_counts_as_tokenizers_does_after_any_edits(model, tokens, texts,
             leaves.delete_cheapest(np.full(2, 10**6))
         elif (token := draft.extend(step)) is not None:
             leaves.note_added(token)
-    edited, _ = renumber(document, document["model"]["vocab"], draft, draft.alive())
+    edited = to_document(renumber(tokenizer.definition, draft, draft.alive())[0])
     old, new, vocab = hf_encoder(document), hf_encoder(edited), edited["model"]["vocab"]
     assert draft.totals.tolist() == [len(new(text)) for text in texts]
     assert sorted(vocab.values()) == list(range(draft.size))
@@ -183,9 +180,9 @@ def test_a_draft_counts_as_tokenizers_does_after_any_edits(model, tokens, texts,
 
 
 def test_pretokens_are_counted_the_same_whatever_the_sharding(monkeypatch, tmp_path):
-    pipeline = Pipeline([], [BYTE_LEVEL | {"use_regex": True}], [added_token(256, "<s>")])
-    document = pipeline.document(MODELS["byte level"]()["model"])
-    tokenizer = Tokenizer("bytes", HuggingFaceEngine(document), "", "")
+    stages = [], [BYTE_LEVEL | {"use_regex": True}], [added_token(256, "<s>")]
+    document = document_with(*stages, MODELS["byte level"]()["model"])
+    tokenizer = from_document(document)
     paths = {"x": [], "y": []}
     for i, (group, text) in enumerate([("x", "a b, b"), ("x", "c<s> b"), ("y", "c c"), ("x", "a")]):
         paths[group].append(tmp_path / f"{group}{i}.txt")

@@ -15,6 +15,7 @@ from itertools import pairwise
 import httpx
 import pytest
 import regex
+from documents import document_with
 from hypothesis import given
 from hypothesis import strategies as st
 from support import hf_encoder, hub_file, path_of, real
@@ -23,7 +24,6 @@ import tokwright
 from tokwright.playground import app, intake, shelf
 from tokwright.playground.panel import Excerpt, Panel
 from tokwright.playground.server import listen, running
-from tokwright.tokenizer.model.pipeline import Pipeline
 
 PARTS = [
     "a",
@@ -183,7 +183,7 @@ def test_bad_files_are_named_and_spoil_nothing_else(client):
     model = {"type": "Unigram", "unk_id": 0, "vocab": [["?", -1.0], ["a" * 300_000, -1.0]]}
     files = {
         "a.pkl": pickle.dumps(print),
-        "b.json": json.dumps(Pipeline([], [], []).document(model)).encode(),
+        "b.json": json.dumps(document_with([], [], [], model)).encode(),
         "c.tiktoken": RANKS,
     }
     reply = upload(client, files, pattern="gpt2")

@@ -46,7 +46,7 @@ def write_dictionary(path, counts):
 def segments(tokenizer, *entries):
     segmenter = Segmenter(tokenizer)
     ids = segmenter.segment(Ragged.of_bytes(entries))
-    return [[segmenter.tokens[i] for i in ids[row]] for row in range(len(entries))]
+    return [[tokenizer.vocabulary.tokens[i] for i in ids[row]] for row in range(len(entries))]
 
 
 # The example, worked by hand. Neither tokenizer knows z.
@@ -249,7 +249,7 @@ def test_an_entry_is_not_split_or_normalised_first(tmp_path):
 def test_tiktoken_segments_as_its_own_engine_does():
     tokenizer = real("cl100k")
     whole = tiktoken.Encoding(
-        "whole", pat_str="(?s).+", mergeable_ranks=tokenizer.engine.ranks, special_tokens={}
+        "whole", pat_str="(?s).+", mergeable_ranks=tokenizer.model.ranks, special_tokens={}
     )
     texts = [" unbelievably", "1234567", "a b\x1f", "<|endoftext|>", " नमस्ते"]
     expected = [whole.decode_tokens_bytes(whole.encode(text)) for text in texts]
@@ -292,12 +292,11 @@ def test_the_same_cuts_agree_across_spellings(study):
         save(study / "marker", bpe("▁abs", ["a b", "▁ ab"]), METASPACE),
         save(study / "wordpiece", wordpiece, {"type": "BertPreTokenizer"}),
         save(study / "suffix", suffixed, {"type": "WhitespaceSplit"}),
-        save(study / "no-pipeline", bpe("Ġabs", ["a b", "Ġ ab"]), None),
     ]
     write_dictionary(study / "d.txt", {"Ġab": 1, "ab": 1, "abs": 1, "Ġabs": 1})
     result = tokwright.tables(["base", *others], dictionary="d.txt", morphemes=["s"])
-    assert [(row["types_diff"], row["tokens"]) for row in result.rows[1:]] == [(0, 6)] * 4
-    assert [row["morph_share_weighted"] for row in result.b] == [33.33] * 5
+    assert [(row["types_diff"], row["tokens"]) for row in result.rows[1:]] == [(0, 6)] * 3
+    assert [row["morph_share_weighted"] for row in result.b] == [33.33] * 4
 
 
 def test_a_corpus_is_cut_by_the_baseline(study):

@@ -23,7 +23,7 @@ class Rereadable(Corpus):
         return (replace(shard, blocks=list(shard.blocks)) for shard in self._kept)
 
 
-def judged(corpus: Corpus) -> list[str]:
+def compared_groups(corpus: Corpus) -> list[str]:
     """The groups that count towards fairness."""
     return [group for group in corpus.groups if group not in corpus.probes]
 

@@ -1,4 +1,4 @@
-"""A BPE vocabulary being edited: the merge engine's numbers joined to their spellings."""
+"""A BPE vocabulary being edited: the merger's numbers joined to their spellings."""
 
 from collections.abc import Collection, Sequence
 from itertools import chain
@@ -6,14 +6,15 @@ from itertools import chain
 import numpy as np
 import regex
 
-from tokwright.build.merge_engine import MergeEngine
-from tokwright.core.data import Json
+from tokwright.build.merger import Merger
 from tokwright.core.interner import Interner
 from tokwright.core.ragged import Array, Ragged, offsets_of, padded
 from tokwright.core.unicode import code_points, decode
 from tokwright.corpus.pretokens import GroupCounts
 from tokwright.tokenizer.model.alphabet import ALPHABET, unspell
-from tokwright.tokenizer.model.pipeline import MARKER, Pipeline
+from tokwright.tokenizer.model.definition import Definition
+from tokwright.tokenizer.model.models import BPE, Merge
+from tokwright.tokenizer.model.pipeline import MARKER
 from tokwright.tokenizer.model.vocabulary import BYTE_TOKENS
 
 _PREFIXED, _SUFFIXED = 1, 2
@@ -21,7 +22,7 @@ _LETTER = regex.compile(f"[{ALPHABET[0xC2:0xE2]}][{ALPHABET[0x80:0xC0]}]{{1,2}}"
 
 
 class Draft:
-    """The model of a tokenizer.json over groups of pre-tokens. `fixed` tokens are never deleted.
+    """A BPE over groups of pre-tokens. `fixed` tokens are never deleted.
 
     A character that the model lacks and spells in bytes is a token too, absent until it is added.
     With `within_words`, no new token reaches over a space.
@@ -29,23 +30,24 @@ class Draft:
 
     def __init__(
         self,
-        document: Json,
+        definition: Definition,
         texts: Ragged,
         groups: Sequence[GroupCounts],
         fixed: Collection[str] = (),
         within_words: bool = False,
     ) -> None:
-        model, pipeline = document["model"], Pipeline.of(document)
+        model, pipeline = definition.model, definition.pipeline
+        assert isinstance(model, BPE)
         self._model, self._byte_level = model, pipeline.has("ByteLevel")
-        self._prefix = model.get("continuing_subword_prefix") or ""
+        self._prefix = model.prefix
         self._spaces = (("Ġ",) if self._byte_level else (" ", MARKER)) if within_words else ()
-        self.spellings: list[str] = sorted(model["vocab"], key=model["vocab"].__getitem__)
+        self.spellings: list[str] = sorted(model.spellings, key=model.spellings.__getitem__)
         self.originals = len(self.spellings)
         self._numbers = {spelling: i for i, spelling in enumerate(self.spellings)}
-        added = {token["content"] for token in pipeline.added_tokens}
-        special = {token["content"] for token in pipeline.added_tokens if token["special"]}
+        added = {token.content for token in pipeline.added_tokens}
+        special = {token.content for token in pipeline.added_tokens if token.special}
         self._taken = added.union(self.spellings)
-        self._inert = self._known([*special, *BYTE_TOKENS, model.get("unk_token")])
+        self._inert = self._known([*special, *BYTE_TOKENS, model.unknown_token])
         self.fixed = self._inert | self._known([*added, *fixed])
         self.size = len(self._taken)
 
@@ -53,7 +55,7 @@ class Draft:
         weights = np.concatenate([group.counts for group in groups])
         owners = np.repeat(np.arange(len(groups)), [len(group.rows) for group in groups])
         atoms, whole = self._atoms(texts).take(rows), self._whole(texts)[rows]
-        self.engine = MergeEngine(
+        self.merger = Merger(
             atoms, weights, owners, len(groups), len(self.spellings), self._merges(), whole
         )
         self._absent = set(range(self.originals, len(self.spellings)))
@@ -66,17 +68,17 @@ class Draft:
     @property
     def totals(self) -> Array:
         """Each group's number of tokens."""
-        return self.engine.totals + self._extra
+        return self.merger.totals + self._extra
 
     def extend(self, group: int, least: int = 1) -> int | None:
         """Add the token that saves this group most, if it occurs `least` times."""
-        left, right, count = self.engine.best(group)
+        left, right, count = self.merger.best(group)
         if self._absent and (saved := self._offers[:, group]).max() >= max(count, least):
             return self._toggle(self.originals + int(saved.argmax()))
         while count >= least:
             if (token := self.join(left, right)) is not None:
                 return token
-            left, right, count = self.engine.best(group, ban=True)
+            left, right, count = self.merger.best(group, ban=True)
         return None
 
     def join(self, left: int, right: int) -> int | None:
@@ -88,7 +90,7 @@ class Draft:
             or (second.startswith(self._spaces) and not first.endswith(self._spaces))
         ):
             return None
-        token = self.engine.merge(left, right)
+        token = self.merger.merge(left, right)
         self.spellings.append(first + second)
         self._taken.add(first + second)
         self.parts[token] = left, right
@@ -100,33 +102,34 @@ class Draft:
         self.delete(token)
         if token not in self.parts:
             self._offers[token - self.originals] = 0
-        elif self.engine.best(group)[:2] == self.parts[token]:
-            self.engine.best(group, ban=True)
+        elif self.merger.best(group)[:2] == self.parts[token]:
+            self.merger.best(group, ban=True)
 
     def delete(self, token: int) -> None:
         if self._is_character(token):
             self._toggle(token)
         else:
-            self.engine.delete(token)
+            self.merger.delete(token)
             self._taken.remove(self.spellings[token])
             self.size -= 1
 
     def harm(self, token: int) -> Array:
         if self._is_character(token):
             return self._savings[token - self.originals]
-        return self.engine.harm(token)
+        return self.merger.harm(token)
 
     def alive(self) -> Array:
         """For each token so far, whether it is in the vocabulary."""
-        alive = self.engine.alive.copy()
+        alive = self.merger.alive.copy()
         alive[list(self._absent)] = False
         return alive
 
-    def merges(self, alive: Array) -> list[list[str]]:
+    def merges(self, alive: Array) -> list[Merge]:
         """The merges between these tokens, which `alive` gave now or earlier."""
-        merges = self.engine.merges()
+        merges = self.merger.merges()
         merges = merges[merges[:, 2] < len(alive)]
-        return np.array(self.spellings, object)[merges[alive[merges].all(axis=1), :2]].tolist()
+        pairs = np.array(self.spellings, object)[merges[alive[merges].all(axis=1), :2]]
+        return list(zip(pairs[:, 0], pairs[:, 1], strict=True))
 
     def foundations(self) -> Array:
         """The original merges that can take effect. Ask before any edit.
@@ -134,13 +137,13 @@ class Draft:
         A converted vocabulary lists every split of a token, but only the one that ends the token's
         own encoding ever applies. A token that doesn't encode as itself keeps all its merges.
         """
-        merges, spellings = self.engine.merges(), self.spellings[: self.originals]
+        merges, spellings = self.merger.merges(), self.spellings[: self.originals]
         points = code_points("".join(spellings))
         atoms = np.full(points.max() + 1, -1, np.int32)
         characters = [i for i, spelling in enumerate(spellings) if len(spelling) == 1]
         atoms[code_points("".join(spellings[i] for i in characters))] = characters
         spelled = Ragged(atoms[points], offsets_of(np.fromiter(map(len, spellings), np.int64)))
-        final = self.engine.final_merges(_without(spelled, spelled.values < 0))
+        final = self.merger.final_merges(_without(spelled, spelled.values < 0))
         final = final[(final >= 0) & (np.append(merges[:, 2], -1)[final] == np.arange(len(final)))]
         applies = np.isin(merges[:, 2], merges[final, 2], invert=True)
         applies[final] = True
@@ -168,14 +171,14 @@ class Draft:
         return {self._numbers[spelling] for spelling in spellings if spelling in self._numbers}
 
     def _merges(self) -> Array:
-        pairs, prefix = self._model["merges"], self._prefix
+        pairs, prefix = self._model.merges, self._prefix
         triples = ((left, right, left + right.removeprefix(prefix)) for left, right in pairs)
         numbers = map(self._numbers.__getitem__, chain.from_iterable(triples))
         return np.fromiter(numbers, np.int64, 3 * len(pairs)).reshape(-1, 3)
 
     def _atoms(self, texts: Ragged) -> Ragged:
         """Each pre-token as the tokens that merging starts from."""
-        model, suffix = self._model, self._model.get("end_of_word_suffix") or ""
+        model, suffix = self._model, self._model.suffix
         units = texts if self._byte_level else decode(texts)
         codes, shift = units.values, 2 * bool(self._prefix or suffix)
         if shift:
@@ -184,17 +187,20 @@ class Draft:
             codes[units.offsets[1:] - 1] |= _SUFFIXED
         table = np.zeros(int(codes.max(initial=0)) + 1, np.int32)
         table[codes] = 1
-        unknown = self._numbers.get(model.get("unk_token") or "", -1)
+        unknown = self._numbers.get(model.unknown_token or "", -1)
         for code in np.flatnonzero(table).tolist():
             spelling = ALPHABET[code >> shift] if self._byte_level else chr(code >> shift)
-            spelling = self._prefix * (code & _PREFIXED) + spelling + suffix * (code >> 1 & 1)
+            if code & _PREFIXED:
+                spelling = self._prefix + spelling
+            if code & _SUFFIXED:
+                spelling += suffix
             table[code] = self._numbers.get(spelling, unknown)
             if spelling not in self._numbers and self.fallback(spelling):
                 table[code] = self._numbers[spelling] = len(self.spellings)
                 self.spellings.append(spelling)
         atoms = Ragged(table[codes], units.offsets)
         dropped = atoms.values < 0
-        if model.get("fuse_unk") and unknown >= 0:
+        if model.fuse_unknown and unknown >= 0:
             dropped[1:] = (atoms.values[1:] == unknown) & (atoms.values[:-1] == unknown)
             dropped[atoms.offsets[:-1]] = False
         return _without(atoms, dropped)
@@ -202,7 +208,7 @@ class Draft:
     def fallback(self, spelling: str) -> list[str]:
         """The byte tokens that stand in for a missing character, if the model has them."""
         names = [f"<0x{byte:02X}>" for byte in spelling.encode()]
-        usable = self._model.get("byte_fallback") and all(name in self._numbers for name in names)
+        usable = self._model.byte_fallback and all(name in self._numbers for name in names)
         return names if usable else []
 
     def _fallback_savings(self, atoms: Ragged, weights: Array, owners: Array, groups: int) -> Array:
@@ -217,7 +223,7 @@ class Draft:
         return uses * np.array(spare, np.int64)[:, None]
 
     def _whole(self, texts: Ragged) -> Array:
-        if not self._model.get("ignore_merges"):
+        if not self._model.ignore_merges:
             return np.full(len(texts), -1)
         spellings = self.spellings[: self.originals]
         own = unspell(spellings) if self._byte_level else list(map(str.encode, spellings))

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Collection, Iterable
+from dataclasses import asdict
 from pathlib import Path
 
 import msgspec
@@ -12,9 +13,11 @@ from tokwright.core.data import Json
 from tokwright.core.errors import TokwrightError, blame
 from tokwright.core.files import plain_name, read_bytes, write_files
 from tokwright.tokenizer.base import Tokenizer
+from tokwright.tokenizer.formats import tokenizer_json
 from tokwright.tokenizer.formats.detect import FILE_NAMES
 from tokwright.tokenizer.formats.vocab_files import beside
 from tokwright.tokenizer.loading import load
+from tokwright.tokenizer.model.definition import Definition
 
 TOKENIZER, CONFIG, CHANGES = "tokenizer.json", "tokenizer_config.json", "changes.json"
 _SPECIALS_MAP, _TEMPLATE = "special_tokens_map.json", "chat_template.jinja"
@@ -39,13 +42,13 @@ Files = dict[str, Json | bytes]
 def config_paths(tokenizer: Tokenizer) -> dict[str, Path]:
     """The config files that came with it. Those beside a file of another name are not its own."""
     path = tokenizer.path
-    if path is None or not (tokenizer.hub_id or plain_name(path).name in FILE_NAMES):
+    if path is None or not (tokenizer.origin.hub_id or plain_name(path).name in FILE_NAMES):
         return {}
-    if tokenizer.hub_id:
+    if tokenizer.origin.hub_id:
         from tokwright.tokenizer.formats import hub
 
         with blame(tokenizer.name):
-            hub.fetch_beside(tokenizer.hub_id, _CARRIED)
+            hub.fetch_beside(tokenizer.origin.hub_id, _CARRIED)
     return {name: found for name in _CARRIED if (found := beside(path, name))}
 
 
@@ -81,24 +84,24 @@ def check(folder: Path, names: Collection[str], inputs: Iterable[Path | None]) -
             )
 
 
-def updated(configs: Files, document: Json, changes: Json | None = None) -> Files:
-    """The config files for this tokenizer.json, with the ids as `changes` moved them."""
+def updated(configs: Files, definition: Definition, changes: Json | None = None) -> Files:
+    """The tokenizer.json and its config files, with the ids as `changes` moved them."""
     moves = {move["old_id"]: move["id"] for move in (changes or {}).get("moved", ())}
     files = {name: map_ids(config, lambda i: moves.get(i, i)) for name, config in configs.items()}
-    added = document["added_tokens"]
-    special = {token["content"] for token in added if token["special"]}
+    added = definition.pipeline.added_tokens
+    special = {token.content for token in added if token.special}
     config = {k: v for k, v in files.get(CONFIG, {}).items() if k not in _OF_THE_CLASS}
-    wrapping = document.get("post_processor") or {}
+    wrapping = definition.pipeline.post_processor or {}
     usual = _USUAL | {
         f"{end}_token": wrapping[end][:1] for end in ("cls", "sep") if end in wrapping
     }
     for role, names in usual.items():
         if role not in config | files.get(_SPECIALS_MAP, {}) and special.intersection(names):
             config[role] = next(name for name in names if name in special)
-    if (document.get("pre_tokenizer") or {}).get("add_prefix_space"):
+    if [step.get("add_prefix_space") for step in definition.pipeline.pre_tokenizers] == [True]:
         config["add_prefix_space"] = True
     config["added_tokens_decoder"] = {
-        str(token["id"]): {k: v for k, v in token.items() if k != "id"} for token in added
+        str(token.id): {k: v for k, v in asdict(token).items() if k != "id"} for token in added
     }
     files[CONFIG] = config | {"tokenizer_class": _GENERIC_CLASS}
     if changes and (model := files.get("config.json")):
@@ -111,19 +114,17 @@ def updated(configs: Files, document: Json, changes: Json | None = None) -> File
                     changes["vocab_size"] < changes["old_vocab_size"],
                 )
                 part["vocab_size"] = size if shrunk else max(size, rows)
-    return files
+    return files | {TOKENIZER: tokenizer_json.write(definition)}
 
 
 def save(folder: Path, files: Files, name: str) -> Tokenizer:
     """Write the files, and load the tokenizer from there again."""
 
-    def content(file: str, value: Json | bytes) -> bytes:
+    def content(value: Json | bytes) -> bytes:
         if isinstance(value, bytes):
             return value
-        if file == TOKENIZER:
-            return msgspec.json.encode(value)
         text = json.dumps(value, ensure_ascii=False, indent=2)
         return text.encode(errors="backslashreplace") + b"\n"
 
-    write_files({folder / file: content(file, value) for file, value in files.items()})
+    write_files({folder / file: content(value) for file, value in files.items()})
     return load((folder / TOKENIZER).absolute(), name=name)

@@ -35,7 +35,7 @@ class Leaves:
 
     def reach(self) -> float:
         """The share of the merged tokens that the corpus uses, if only on the way to others."""
-        reached = new = set(self.draft.engine.pairs()[1].tolist())
+        reached = new = set(self.draft.merger.pairs()[1].tolist())
         while new := {part for token in new for part in self._parts[token]} - reached:
             reached = reached | new
         return len(reached.intersection(self._ranks)) / len(self._ranks) if self._ranks else 1.0
@@ -56,8 +56,8 @@ class Leaves:
     def refill(self) -> None:
         """Queue every leaf at half its uses: a low guess, measured once it comes to the front."""
         leaves = np.array([token for token in self._ranks if self._is_leaf(token)], np.int64)
-        groups, tokens, _, counts = self.draft.engine.pairs()
-        rows = np.full(self.draft.engine.token_count, len(leaves))
+        groups, tokens, _, counts = self.draft.merger.pairs()
+        rows = np.full(self.draft.merger.token_count, len(leaves))
         rows[leaves] = np.arange(len(leaves))
         guesses = np.zeros((len(leaves) + 1, len(self._prices)), np.int64)
         np.add.at(guesses, (rows[tokens], groups), counts)

@@ -254,7 +254,9 @@ def segment(r: Rules, words: Words, rows: Array) -> tuple[Array, Array, Array]:
 
 
 @kernel
-def lay(s: State, starts: Array, rows: Array, groups: Array, tokens: Array, lengths: Array) -> None:
+def store_words(
+    s: State, starts: Array, rows: Array, groups: Array, tokens: Array, lengths: Array
+) -> None:
     """Give these words the tokens that `segment` found. There must be a spare node for each."""
     done = 0
     for i, word in enumerate(rows):

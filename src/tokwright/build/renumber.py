@@ -1,6 +1,7 @@
 """The ids of an edited vocabulary, and every stored copy of them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import regex
@@ -8,6 +9,8 @@ import regex
 from tokwright.build.draft import Draft
 from tokwright.core.data import Json
 from tokwright.core.ragged import Array
+from tokwright.tokenizer.model.definition import Definition
+from tokwright.tokenizer.model.models import ListedBPE
 
 # Where a post-processor or a config file holds ids.
 _ID_KEY = regex.compile(r"ids|sep|cls|bad_words_ids|.*suppress_tokens|.*_token_(id|ids|index)")
@@ -33,11 +36,19 @@ def stored_ids(value: Any) -> set[int]:
     return found
 
 
-def renumber(document: Json, old: dict[str, int], draft: Draft, alive: Array) -> tuple[Json, Json]:
-    """The edited tokenizer.json and its changes. `old` has every token's id, added ones too."""
+def all_ids(definition: Definition) -> dict[str, int]:
+    """The id of every token by its spelling, added tokens included."""
+    added = {token.content: token_id for token_id, token in definition.added_tokens.items()}
+    return definition.model.spellings | added
+
+
+def renumber(definition: Definition, draft: Draft, alive: Array) -> tuple[Definition, Json]:
+    """The edited tokenizer, and its changes as changes.json lists them."""
+    assert isinstance(definition.model, ListedBPE)
+    old = all_ids(definition)
     numbers = {draft.spellings[number]: number for number in alive.nonzero()[0].tolist()}
-    added = [token for token in document["added_tokens"] if token["content"]]
-    contents = {token["content"] for token in added}
+    added = [token for token in definition.pipeline.added_tokens if token.content]
+    contents = {token.content for token in added}
     size = len(contents.union(numbers))
     kept = [
         token for token in sorted(old, key=old.__getitem__) if token in numbers or token in contents
@@ -49,16 +60,17 @@ def renumber(document: Json, old: dict[str, int], draft: Draft, alive: Array) ->
     ids |= zip(new + moved, sorted(set(range(size)).difference(ids.values())), strict=True)
     moves = {old[token]: ids[token] for token in moved}
 
-    added = sorted((t | {"id": ids[t["content"]]} for t in added), key=lambda token: token["id"])
+    added = sorted((replace(t, id=ids[t.content]) for t in added), key=lambda token: token.id)
     # `tokenizers` numbers an added token on from the model's size unless the model holds it too.
     on_top = all(ids[content] >= len(numbers) for content in contents.difference(numbers))
     in_model = sorted(numbers if on_top else ids, key=ids.__getitem__)
-    model = {"vocab": {token: ids[token] for token in in_model}, "merges": draft.merges(alive)}
-    edited = document | {
-        "added_tokens": added,
-        "post_processor": map_ids(document.get("post_processor"), lambda i: moves.get(i, i)),
-        "model": document["model"] | model,
-    }
+    vocab = {token: ids[token] for token in in_model}
+    processor = map_ids(definition.pipeline.post_processor, lambda i: moves.get(i, i))
+    edited = replace(
+        definition,
+        pipeline=replace(definition.pipeline, added_tokens=tuple(added), post_processor=processor),
+        model=replace(definition.model, vocab=vocab, listed=draft.merges(alive)),
+    )
 
     def old_ids(number: int) -> list[int]:
         found, waiting = [], [number]

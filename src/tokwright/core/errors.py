@@ -1,11 +1,42 @@
-"""The one exception that users see."""
+"""The exception that users see, and the kinds of it that our own code tells apart."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Self
 
 
 class TokwrightError(ValueError):
     """Bad input. The message is one line that names the cause and, if any, the way out."""
+
+    def __init__(self, fault: str, advice: str | None = None) -> None:
+        """`advice` says what to type on a command line, so the playground leaves it out."""
+        super().__init__(fault)
+        self.fault, self.advice = fault, advice
+
+    def __str__(self) -> str:
+        return f"{self.fault}: {self.advice}" if self.advice else self.fault
+
+
+class PatternNeeded(TokwrightError):
+    """The file holds no pipeline, and nothing tells us which it needs."""
+
+
+class NoSuchModel(TokwrightError):
+    """The Hub has no model of this name for this user."""
+
+
+class EngineFailed(TokwrightError):
+    """A tokenizer loaded, and then its library failed on some text."""
+
+    tokenizer: str
+    reason: str
+
+    @classmethod
+    def of(cls, tokenizer: str, reason: str) -> Self:
+        error = cls(f"{tokenizer} {reason}")
+        error.tokenizer, error.reason = tokenizer, reason
+        return error
 
 
 @contextmanager
@@ -16,8 +47,11 @@ def blame(what: object) -> Iterator[None]:
     except (KeyboardInterrupt, SystemExit, GeneratorExit, MemoryError):
         raise
     except TokwrightError as error:
-        raise type(error)(f"{what}: {error}") from None
-    except BaseException as error:  # a Rust panic is not an Exception
+        blamed = copy.copy(error)
+        blamed.fault = f"{what}: {error.fault}"
+        blamed.args = (blamed.fault,)
+        raise blamed from None
+    except BaseException as error:  # A Rust panic is not an Exception.
         raise TokwrightError(f"{what}: {describe(error)}") from error
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tokwright.core.jit import kernel
-from tokwright.core.ragged import PADDING, Array, Ragged, word, words_at
+from tokwright.core.ragged import PADDING, Array, Ragged, eight_byte_view, eight_bytes
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
@@ -13,7 +13,7 @@ class Interner:
     """With `spaced`, each string is stored with a space before it."""
 
     def __init__(self, spaced: bool = False) -> None:
-        self._lead = int(spaced)
+        self._space_bytes = int(spaced)
         self._size = 0
         self._data = np.zeros(PADDING, np.uint8)
         self._offsets = np.zeros(1, np.int64)
@@ -34,12 +34,12 @@ class Interner:
         self._data = _grown(self._data, self._offsets[self._size], room)
         self._offsets = _grown(self._offsets, self._size + 1, len(starts))
         numbers = np.empty(len(starts), np.int32)
-        words, stored = words_at(data), words_at(self._data)
-        hashes = _hash(words, starts, stops)
+        view, stored = eight_byte_view(data), eight_byte_view(self._data)
+        hashes = _hash(view, starts, stops)
         done = 0
         while True:
-            table = (self._slots, stored, self._offsets, self._size, self._lead)
-            done, self._size = _intern(words, starts, stops, hashes, done, numbers, *table)
+            table = (self._slots, stored, self._offsets, self._size, self._space_bytes)
+            done, self._size = _intern(view, starts, stops, hashes, done, numbers, *table)
             if done == len(starts):
                 return numbers
             self._slots = _rehash(self._slots)
@@ -54,12 +54,12 @@ def _grown(array: Array, used: int, more: int) -> Array:
 
 
 @kernel
-def _hash(words: Array, starts: Array, stops: Array) -> Array:
+def _hash(view: Array, starts: Array, stops: Array) -> Array:
     hashes = np.empty(len(starts), np.int64)
     for i in range(len(starts)):
         state = np.uint64(stops[i] - starts[i]) * _MIX
         for at in range(starts[i], stops[i], 8):
-            state = (state ^ word(words, at, stops[i])) * _MIX
+            state = (state ^ eight_bytes(view, at, stops[i])) * _MIX
             state ^= state >> _HALF
         hashes[i] = (state * _MIX) >> np.uint64(33)
     return hashes
@@ -67,7 +67,7 @@ def _hash(words: Array, starts: Array, stops: Array) -> Array:
 
 @kernel
 def _intern(
-    words: Array,
+    view: Array,
     starts: Array,
     stops: Array,
     hashes: Array,
@@ -77,7 +77,7 @@ def _intern(
     stored: Array,
     offsets: Array,
     size: int,
-    lead: int,
+    space_bytes: int,
 ) -> tuple[int, int]:
     """Number the spans from `first` until the table is half full. Returns (done, size)."""
     mask = len(slots) - 1
@@ -90,18 +90,20 @@ def _intern(
             number = (entry & 0xFFFFFFFF) - 1
             if entry == 0:
                 stored[offsets[size]] = ord(" ")
-                shift = offsets[size] + lead - start
+                shift = offsets[size] + space_bytes - start
                 for at in range(start, stop, 8):
-                    stored[at + shift] = words[at]
+                    stored[at + shift] = view[at]
                 number, size = size, size + 1
                 offsets[size], slots[slot] = stop + shift, hashes[i] << 32 | size
                 break
             if (
                 entry >> 32 == hashes[i]
-                and offsets[number + 1] - offsets[number] - lead == stop - start
+                and offsets[number + 1] - offsets[number] - space_bytes == stop - start
             ):
-                shift, at = offsets[number] + lead - start, start
-                while at < stop and word(words, at, stop) == word(stored, at + shift, stop + shift):
+                shift, at = offsets[number] + space_bytes - start, start
+                while at < stop and eight_bytes(view, at, stop) == eight_bytes(
+                    stored, at + shift, stop + shift
+                ):
                     at += 8
                 if at >= stop:
                     break

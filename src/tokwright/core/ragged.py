@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -20,15 +21,15 @@ def padded(data: bytes | Array) -> Array:
     return np.concatenate([np.frombuffer(data, np.uint8), np.zeros(PADDING, np.uint8)])
 
 
-def words_at(data: Array) -> Array:
+def eight_byte_view(data: Array) -> Array:
     """A view whose element i is the eight bytes from i on."""
     return np.ndarray((max(len(data) - 7, 0),), "<u8", data, strides=(1,))
 
 
 @helper
-def word(words: Array, at: int, stop: int) -> np.uint64:
+def eight_bytes(view: Array, at: int, stop: int) -> np.uint64:
     """The bytes from `at` on, at most eight and none from `stop` on."""
-    return words[at] & (_ALL >> np.uint64(8 * max(at + 8 - stop, 0)))
+    return view[at] & (_ALL >> np.uint64(8 * max(at + 8 - stop, 0)))
 
 
 def as_array(data: bytes) -> Array:
@@ -58,6 +59,11 @@ class Ragged:
         values = np.concatenate([np.empty(0, np.int32), *rows], dtype=np.int32, casting="unsafe")
         return cls(values, _offsets_of_rows(rows))
 
+    @classmethod
+    def of_lists(cls, rows: Sequence[Sequence[int]]) -> Self:
+        offsets = _offsets_of_rows(rows)
+        return cls(np.fromiter(chain.from_iterable(rows), np.int32, offsets[-1]), offsets)
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
@@ -75,6 +81,10 @@ class Ragged:
     def to_bytes(self) -> list[bytes]:
         data, offsets = self.values.tobytes(), self.offsets.tolist()
         return list(map(data.__getitem__, map(slice, offsets, offsets[1:])))
+
+    def to_lists(self) -> list[list[int]]:
+        values, offsets = self.values.tolist(), self.offsets.tolist()
+        return list(map(values.__getitem__, map(slice, offsets, offsets[1:])))
 
     def take(self, rows: Array) -> "Ragged":
         """The given rows, in that order."""

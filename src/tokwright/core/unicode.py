@@ -28,6 +28,11 @@ def well_formed(text: str) -> str:
     return text
 
 
+def token_text(token: bytes) -> str:
+    r"""A token's bytes as text. Part of a character is written as `\xNN`, never as U+FFFD."""
+    return token.decode(errors="backslashreplace")
+
+
 def code_points(text: str) -> Array:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.int32).copy()
 
@@ -64,26 +69,39 @@ def decode(texts: Ragged) -> Ragged:
     return Ragged(*_decode.sized(len(texts.values) + len(texts))(texts.values, texts.offsets))
 
 
+def is_stray(points: Array) -> Array:
+    """For each decoded value, whether it is a byte that is no part of a valid character."""
+    return (points >= STRAY) & (points < STRAY + 256)
+
+
+def is_partial(points: Ragged) -> Array:
+    """For each decoded row, whether it holds part of a character."""
+    return Ragged(is_stray(points.values), points.offsets).sums() > 0
+
+
 def utf8_lengths(points: Array) -> Array:
     lengths = 1 + np.searchsorted([0x80, 0x800, 0x10000], points, side="right")
-    return np.where((points >= STRAY) & (points < STRAY + 256), 1, lengths)
+    return np.where(is_stray(points), 1, lengths)
 
 
 @helper
 def read_char(data: Array, at: int, stop: int) -> tuple[int, int]:
     """The code point at `at`, and where the next one starts."""
-    lead = np.int64(data[at])
-    if lead < 0x80:
-        return int(lead), at + 1
-    size = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
-    if lead < 0xC2 or lead > 0xF4 or at + size > stop:
-        return int(STRAY + lead), at + 1
-    point = lead & (0x7F >> size)
+    first_byte = np.int64(data[at])
+    if first_byte < 0x80:
+        return int(first_byte), at + 1
+    size = 2 if first_byte < 0xE0 else 3 if first_byte < 0xF0 else 4
+    if first_byte < 0xC2 or first_byte > 0xF4 or at + size > stop:
+        return int(STRAY + first_byte), at + 1
+    point = first_byte & (0x7F >> size)
     for i in range(at + 1, at + size):
         if data[i] & 0xC0 != 0x80:
-            return int(STRAY + lead), at + 1
+            return int(STRAY + first_byte), at + 1
         point = point << 6 | np.int64(data[i] & 0x3F)
-    return min(int(point), CODE_POINTS - 1), at + size
+    overlong = size > 2 and point < (0x800 if size == 3 else 0x10000)
+    if overlong or point >= CODE_POINTS or 0xD800 <= point < 0xE000:
+        return int(STRAY + first_byte), at + 1
+    return int(point), at + size
 
 
 @kernel

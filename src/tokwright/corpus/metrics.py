@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tokwright.core.ragged import Array
-from tokwright.core.unicode import STRAY, decode
+from tokwright.core.unicode import STRAY, decode, is_stray, token_text
 from tokwright.corpus.tally import TokenTally
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.spans.align import CAUSES
@@ -28,11 +28,6 @@ def gini(costs: Array) -> Array:
         return np.maximum(np.sort(costs, axis=-1) @ weights / (n * costs.sum(axis=-1)), 0)
 
 
-def token_text(token: bytes) -> str:
-    """Part of a character is written as \\xNN, never as U+FFFD."""
-    return token.decode(errors="backslashreplace")
-
-
 def distribution(counts: Array, vocabulary_size: int) -> dict[str, Any]:
     tokens, distinct = int(counts.sum()), len(counts)
     shares = np.sort(counts)[::-1] / max(tokens, 1)
@@ -52,17 +47,17 @@ def token_shapes(tokenizer: Tokenizer, tally: TokenTally) -> dict[str, Any]:
     ids, counts, vocabulary = tally.ids, tally.counts, tokenizer.vocabulary
     tokens = vocabulary.packed.take(ids)
     points = decode(tokens)
-    stray = np.flatnonzero((points.values >= STRAY) & (points.values < STRAY + 256))
+    stray = np.flatnonzero(is_stray(points.values))
     owners = np.searchsorted(points.offsets, stray, side="right") - 1
-    # A broken character's lead byte is stray in exactly one token.
-    leads = points.values[stray] >= STRAY + 0xC0
+    # A broken character's first byte is stray in exactly one token.
+    firsts = points.values[stray] >= STRAY + 0xC0
     partial = int(counts[owners[np.diff(owners, prepend=-1) > 0]].sum())
     by_length = np.bincount(tokens.lengths, counts).astype(np.int64)
     top = np.argsort(-counts, kind="stable")[:TOP_TOKENS]
     return {
         "partial_tokens": partial,
         "partial_share": ratio(partial, counts.sum()),
-        "broken_chars": int(counts[owners[leads]].sum()),
+        "broken_chars": int(counts[owners[firsts]].sum()),
         "token_lengths": {str(n): int(by_length[n]) for n in np.flatnonzero(by_length)},
         "top_tokens": [
             {"id": i, "token": token_text(vocabulary.tokens[i]), "count": count}
@@ -78,7 +73,7 @@ def losses(tokenizer: Tokenizer, tally: TokenTally, chars: int) -> dict[str, Any
             "document": example.document + 1,
             "char": example.char,
             "text": example.text,
-            "decoded": tokenizer.fidelity.echo(example.text),
+            "decoded": tokenizer.aligner.echo(example.text),
         }
         for cause in CAUSES
         if (example := tally.loss.example(cause))

@@ -17,8 +17,6 @@ from tokwright.tokenizer.encode.cuts import Cut
 
 # The bootstrap draws from this many blocks. Document n is in block n % BLOCKS in every group.
 BLOCKS = 256
-# From here on, memory matters more than parsing a vocabulary again.
-_MANY_BATCHES = 32
 
 
 @dataclass(eq=False)
@@ -113,8 +111,6 @@ class _Task:
                 tokens = lexicon.per_document(lengths)
                 counted.blocks = _by_block(blocks, tokens)
                 tallies[i] = counted
-                if len(batches) > _MANY_BATCHES:
-                    tokenizer.engine.release()
                 if self.per_document:
                     by_document[:, i] = tokens
             _count_pretokens(
@@ -151,7 +147,7 @@ def _encode(
         if not counts.any():  # words that only occur inside longer chunks
             continue
         _add_to_histogram(histogram, ids.values, ids.offsets, counts)
-        result.loss.count(tokenizer.fidelity.loss(chunks, ids, specials), batch, lexicon, numbers)
+        result.loss.count(tokenizer.aligner.loss(chunks, ids, specials), batch, lexicon, numbers)
     result.ids = np.flatnonzero(histogram > 0)
     result.counts = histogram[result.ids]
     return result, lengths
@@ -165,7 +161,7 @@ def _count_pretokens(
     for tokenizer, counted in tallies:
         if specials == "text" and (starts := tokenizer.starting_tokens) is not None:
             counted.pretokens = int(counted.counts @ starts[counted.ids])
-        elif tokenizer.engine.pipeline.splitters:
+        elif tokenizer.pipeline.splitters:
             to_run.append((tokenizer.pretokenizer, counted))
     for batch in batches:
         if not (to_run and batch.counts.any()):

@@ -15,14 +15,14 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from tokwright.core.errors import TokwrightError, describe
+from tokwright.core.errors import PatternNeeded, TokwrightError, describe
 from tokwright.playground import intake
 from tokwright.playground.guard import guarded
 from tokwright.playground.panel import Excerpt
 from tokwright.playground.presets import presets
 from tokwright.playground.shelf import Shelf
 from tokwright.tokenizer.base import Specials, Tokenizer
-from tokwright.tokenizer.model.patterns import PATTERNS, PatternNeeded
+from tokwright.tokenizer.model.patterns import PATTERNS
 from tokwright.tokenizer.spans.align import CAUSES
 
 MAX_TEXT_BYTES = 4 << 20
@@ -160,9 +160,10 @@ async def _added(shelf: Shelf, loaders: list[Callable[[], Tokenizer]]) -> Respon
 
 
 def _for_the_page(error: TokwrightError) -> str:
-    """The loaders word their advice for the command line."""
-    message = str(error).replace("no such file or folder, and ", "")
-    return message.replace("pass --pattern with", "enter").replace("--pattern", "the pattern")
+    """The page has a form where the command line has an option."""
+    if isinstance(error, PatternNeeded):
+        return f"{error.fault}: enter a regex or one of {', '.join(PATTERNS)}"
+    return error.fault
 
 
 async def _question(request: Request) -> _Question:

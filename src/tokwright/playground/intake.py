@@ -4,7 +4,6 @@ Each is first tried in a process of its own, since a bad file can crash or hang 
 """
 
 import json
-import os
 import subprocess
 import sys
 from collections.abc import AsyncIterator
@@ -18,7 +17,7 @@ from tokwright.core.files import MAX_FILE_BYTES, plain_name
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.formats import detect
 from tokwright.tokenizer.formats.vocab_files import CONFIGS
-from tokwright.tokenizer.loading import load_named
+from tokwright.tokenizer.loading import load_named, load_path
 
 MAX_UPLOAD_BYTES = MAX_FILE_BYTES
 MAX_UPLOAD_FILES = 16
@@ -40,12 +39,8 @@ def by_name(name: str, pattern: str | None) -> Tokenizer:
 
 
 def from_file(path: Path, pattern: str | None) -> Tokenizer:
-    try:
-        with blame(path.name):
-            return _load_after_trial(path.name, str(path), pattern)
-    except TokwrightError as error:
-        message = str(error).replace(f"{path.parent}{os.sep}", "").replace(str(path.parent), "")
-        raise type(error)(message) from None
+    with blame(path.name):
+        return _load_after_trial(path.name, str(path), pattern)
 
 
 async def save(body: AsyncIterator[bytes], files: list[tuple[str, int]], folder: Path) -> None:
@@ -85,7 +80,7 @@ def _safe_name(name: str) -> str:
 def _load(name: str, path: str | None, pattern: str | None) -> Tokenizer:
     if path is None:
         return load_named(name, name, pattern)
-    return detect.read(Path(path), name, pattern)
+    return load_path(Path(path), name, pattern)
 
 
 def _load_after_trial(name: str, path: str | None, pattern: str | None) -> Tokenizer:

@@ -9,7 +9,7 @@ import regex
 from tokwright.core.data import Json
 from tokwright.core.errors import TokwrightError
 from tokwright.core.ragged import Array, Ragged, offsets_of
-from tokwright.core.unicode import code_points
+from tokwright.core.unicode import code_points, token_text
 from tokwright.render.view import shorten, visible
 from tokwright.tokenizer.base import Specials, Tokenizer
 from tokwright.tokenizer.engines.chunks import Chunks
@@ -80,7 +80,7 @@ class Panel:
             causes[np.searchsorted(edges, inside, "right") - 1] = cause
         ids = reading.ids[first:last]
         spelled = self.tokenizer.vocabulary.packed.take(ids)
-        before, after = self._wrapping if wrap else ([], [])
+        before, after = self.tokenizer.wrapping if wrap else ([], [])
         lost = {c: int(sizes.sum()) for c, (_, sizes) in zip(CAUSES, reading.losses, strict=True)}
         return {
             "tokens": len(before) + len(reading.ids) + len(after),
@@ -105,7 +105,7 @@ class Panel:
         explanations = self._explainer.explain(text, reading.ids, first, stop, specials)
         start, end = int(reading.starts[first]), int(reading.ends[stop - 1])
         normalized = self._explainer.normalized(text, start, end, specials)
-        pipeline = self.tokenizer.engine.pipeline
+        pipeline = self.tokenizer.pipeline
         return {
             "normalizers": [step["type"] for step in pipeline.normalizers],
             "splits": bool(pipeline.splitters),
@@ -115,7 +115,7 @@ class Panel:
 
     def export(self, text: str, specials: Specials, wrap: bool, whole: bool) -> Json | list[int]:
         """The ids of all of the text; if `whole`, with each token's bytes and span."""
-        before, after = self._wrapping if wrap else ([], [])
+        before, after = self.tokenizer.wrapping if wrap else ([], [])
         ids = before + self._read(text, specials).ids.tolist() + after
         if not whole:
             return ids
@@ -138,8 +138,8 @@ class Panel:
             return last
         chunks = Chunks.of([text])
         ids = Ragged.of_ints([self.tokenizer.encode(text, specials)])
-        starts, ends = self.tokenizer.fidelity.spans(chunks, ids)
-        loss = self.tokenizer.fidelity.loss(chunks, ids)
+        starts, ends = self.tokenizer.aligner.spans(chunks, ids)
+        loss = self.tokenizer.aligner.loss(chunks, ids)
         starts = np.minimum.accumulate(np.minimum(starts, ends)[::-1])[::-1]  # marks get reordered
         losses = [loss.events(cause) for cause in range(len(CAUSES))]
         self._last = reading = _Reading(text, specials, ids.values, starts, ends, losses)
@@ -147,11 +147,7 @@ class Panel:
 
     @cached_property
     def _explainer(self) -> Explainer:
-        return Explainer(self.tokenizer)
-
-    @cached_property
-    def _wrapping(self) -> tuple[list[int], list[int]]:
-        return self.tokenizer.engine.wrapping()
+        return Explainer(self.tokenizer.engine)
 
     def _token(self, token_id: int) -> Json:
         data = b"".join(self.tokenizer.vocabulary.tokens[token_id : token_id + 1])
@@ -196,4 +192,4 @@ def cells_of(starts: Array, ends: Array, between_clusters: Array) -> tuple[Array
 
 
 def _label(data: bytes) -> str:
-    return shorten(visible(data[:1000].decode(errors="backslashreplace")), 200)
+    return shorten(visible(token_text(data[:1000])), 200)

@@ -35,13 +35,13 @@ class Shelf:
     def put(self, tokenizer: Tokenizer, removable: bool = False) -> Json:
         """Offer a tokenizer, numbering its name if another one has it. Returns its description."""
         description = {
-            "model": tokenizer.engine.model["type"],
+            "model": tokenizer.model.kind,
             "format": tokenizer.format,
             "size": tokenizer.vocabulary.size,
             "removable": removable,
         }
         with self._lock:
-            names = (tokenizer.name + f" ({n})" * (n > 1) for n in count(1))
+            names = (f"{tokenizer.name} ({n})" if n > 1 else tokenizer.name for n in count(1))
             name = next(name for name in names if self._is_free(name, tokenizer))
             if name not in self._entries:
                 entry = _Entry(Panel(replace(tokenizer, name=name)), description | {"name": name})

@@ -1,36 +1,46 @@
 """The `Tokenizer` that `tokwright.load` returns."""
 
 import builtins
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tokwright.core.data import Json
-from tokwright.core.errors import TokwrightError, blame, one_of
+from tokwright.core.errors import EngineFailed, TokwrightError, blame, one_of
 from tokwright.core.ragged import Array, Ragged
 from tokwright.core.unicode import well_formed
 from tokwright.tokenizer.encode.cuts import Cut, safe_cut
 from tokwright.tokenizer.encode.runs import encode_in_runs, word_starts
 from tokwright.tokenizer.encode.unigram import UnigramShortcut
 from tokwright.tokenizer.engines.base import Engine
+from tokwright.tokenizer.engines.choose import engine_for
 from tokwright.tokenizer.engines.chunks import Chunks
-from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
 from tokwright.tokenizer.engines.pretokens import Pretokenizer, starting_tokens
+from tokwright.tokenizer.formats.source import Origin
+from tokwright.tokenizer.model.config import Config
+from tokwright.tokenizer.model.definition import Definition
+from tokwright.tokenizer.model.models import Model
+from tokwright.tokenizer.model.pipeline import Pipeline
 from tokwright.tokenizer.model.vocabulary import Vocabulary
 from tokwright.tokenizer.spans.align import CAUSES
-from tokwright.tokenizer.spans.aligner import Fidelity
+from tokwright.tokenizer.spans.aligner import Aligner
 
 Specials = Literal["text", "parse"]
 SPECIALS = ("text", "parse")
 _SHORTCUT_BYTES = 64 << 10
+_IN_MEMORY = Origin("tokenizer.json", "")
 
 
 class Piece(NamedTuple):
-    """A token in its place. Tokens that hold parts of one character share its span."""
+    """A token in its place. Tokens that hold parts of one character share its span.
+
+    >>> tokwright.load("gpt2").pieces("Hi there")[1]
+    Piece(id=612, bytes=b' there', start=2, end=8, text=' there')
+    """
 
     id: int
     bytes: builtins.bytes
@@ -42,57 +52,144 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Tokenizer:
+    """A tokenizer of any format. `tokwright.load` makes one.
+
+    >>> gpt2 = tokwright.load("gpt2")
+    >>> gpt2.model.kind, gpt2.vocabulary.size
+    ('BPE', 50257)
+    """
+
     name: str
     engine: Engine = field(repr=False)
-    format: str
-    sha256: str = field(repr=False)
-    """Of the content that it was loaded from, decompressed."""
-    path: Path | None = field(default=None, repr=False)
-    hub_id: str | None = field(default=None, repr=False)
+    origin: Origin = field(repr=False)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return type(self), (self.name, self.engine, self.format, self.sha256)
+        return type(self), (self.name, self.engine, replace(self.origin, path=None))
 
     def encode(self, text: str, specials: Specials = "text") -> list[int]:
-        """The text's ids. With `specials="parse"`, a special token's string becomes its id."""
+        """The text's ids. With `specials="parse"`, a special token's string becomes its id.
+
+        >>> tokwright.load("gpt2").encode("Hello world<|endoftext|>", specials="parse")
+        [15496, 995, 50256]
+        """
         return self._encode(well_formed(text), specials).tolist()
 
+    def encode_batch(self, texts: Iterable[str], specials: Specials = "text") -> list[list[int]]:
+        """The ids of each text, as `encode` gives them, but quicker for many.
+
+        >>> tokwright.load("gpt2").encode_batch(["Hello world", "", "Hi"])
+        [[15496, 995], [], [17250]]
+        """
+        one_of("specials", specials, SPECIALS)
+        if isinstance(texts, str):
+            raise TokwrightError("encode_batch takes a list of texts: for one, use encode")
+        with self._failing_to("encode the text"):
+            return self.engine.encode_batch(list(map(well_formed, texts)), specials)
+
     def decode(self, ids: Iterable[int]) -> str:
-        """The text that the ids stand for, special tokens included."""
-        listed, tokens = [int(token_id) for token_id in ids], self.vocabulary.tokens
+        """The text that the ids stand for, special tokens included.
+
+        >>> tokwright.load("gpt2").decode([15496, 995, 50256])
+        'Hello world<|endoftext|>'
+        """
+        listed = [int(token_id) for token_id in ids]
         for token_id in set(listed):
-            known = 0 <= token_id < len(tokens)
-            if not known or not (tokens[token_id] or token_id in self.vocabulary.model_ids):
+            if not self.vocabulary.has(token_id):
                 raise TokwrightError(f"{self.name} has no token with id {token_id}")
-        with blame(f"{self.name} could not decode"):
+        with self._failing_to("decode"):
             return self.engine.decode(listed)
 
     def pieces(self, text: str, specials: Specials = "text") -> list[Piece]:
-        """The text's tokens, each with its bytes and its span in the text."""
+        r"""The text's tokens, each with its bytes and its span in the text.
+
+        >>> [piece.bytes for piece in tokwright.load("gpt2").pieces("a🙂")]
+        [b'a', b'\xf0\x9f', b'\x99\x82']
+        """
         text = well_formed(text)
         ids = self._encode(text, specials)
-        starts, ends = self.fidelity.spans(Chunks.of([text]), Ragged.of_ints([ids]), specials)
+        starts, ends = self.aligner.spans(Chunks.of([text]), Ragged.of_ints([ids]), specials)
         tokens = [self.vocabulary.tokens[token_id] for token_id in ids.tolist()]
-        if tokens and self.fidelity.dummy_spaces[0]:
+        if tokens and self.aligner.dummy_spaces[0]:
             tokens[0] = tokens[0].removeprefix(b" ")
         rows = zip(ids.tolist(), tokens, starts.tolist(), ends.tolist(), strict=True)
         return [Piece(i, token, start, end, text[start:end]) for i, token, start, end in rows]
 
     def losses(self, text: str, specials: Specials = "text") -> dict[str, list[int]]:
-        """For each cause of loss, the places in the text, one per character lost or respaced."""
+        """For each cause of loss, the places in the text, one per character lost or respaced.
+
+        >>> tokwright.load("google-t5/t5-small").losses("a {b}")["unknown"]
+        [2, 4]
+        """
         text = well_formed(text)
         ids = Ragged.of_ints([self._encode(text, specials)])
-        loss = self.fidelity.loss(Chunks.of([text]), ids, specials)
+        with self._failing_to("encode part of the text"):
+            loss = self.aligner.loss(Chunks.of([text]), ids, specials)
         return {cause: np.repeat(*loss.events(i)).tolist() for i, cause in enumerate(CAUSES)}
 
-    def _encode(self, text: str, specials: str) -> Array:
+    def signature(self) -> dict[str, str]:
+        """All that fixes this tokenizer's ids.
+
+        >>> tokwright.load("gpt2").signature()["format"]
+        'tokenizer.json'
+        """
+        described = {"name": self.name, "sha256": self.sha256, "format": self.format}
+        if self.pipeline.pattern:
+            described["pattern"] = self.pipeline.pattern
+        return described | {"engine": self.engine.library}
+
+    @property
+    def definition(self) -> Definition:
+        return self.engine.definition
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return self.definition.pipeline
+
+    @property
+    def model(self) -> Model:
+        return self.definition.model
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.definition.vocabulary
+
+    @property
+    def config(self) -> Config:
+        return self.definition.config
+
+    @cached_property
+    def wrapping(self) -> tuple[list[int], list[int]]:
+        """The ids that the model is given before and after a text, such as BOS and EOS."""
+        return self.engine.wrapping()
+
+    @property
+    def format(self) -> str:
+        return self.origin.format
+
+    @property
+    def sha256(self) -> str:
+        return self.origin.sha256
+
+    @property
+    def path(self) -> Path | None:
+        return self.origin.path
+
+    @property
+    def pretokenizer(self) -> Pretokenizer:
+        return self.engine.pretokenizer
+
+    @cached_property
+    def aligner(self) -> Aligner:
+        return Aligner(self.engine)
+
+    def cut(self, specials: str = "text") -> Cut | None:
+        """Where documents can be cut without changing their ids; None if nowhere is known."""
         one_of("specials", specials, SPECIALS)
-        with blame(f"{self.name} could not encode the text"):
-            return self.engine.encode(text, specials)
+        return safe_cut(self.definition, specials)
 
     def encode_chunks(self, chunks: Chunks, specials: str = "text") -> Ragged:
         """The ids of many texts at once, one row each."""
-        with blame(f"{self.name} could not encode the text"):
+        with self._failing_to("encode the text"):
             worth_it = specials == "text" and len(chunks.texts.values) >= _SHORTCUT_BYTES
             if worth_it and self._shortcut:
                 return self._shortcut.encode_chunks(chunks)
@@ -102,42 +199,31 @@ class Tokenizer:
             return self.engine.encode_chunks(chunks, specials)
 
     @cached_property
+    def starting_tokens(self) -> Array | None:
+        return starting_tokens(self.definition)
+
+    @cached_property
     def _word_starts(self) -> dict[str, Array | None]:
-        return {specials: word_starts(self.engine, specials) for specials in SPECIALS}
+        return {specials: word_starts(self.definition, specials) for specials in SPECIALS}
 
     @cached_property
     def _shortcut(self) -> UnigramShortcut | None:
-        engine = self.engine
-        if isinstance(engine, HuggingFaceEngine) and UnigramShortcut.suits(
-            engine, self.pretokenizer
-        ):
-            return UnigramShortcut(engine, self.pretokenizer)
-        return None
+        return UnigramShortcut(self.engine) if UnigramShortcut.suits(self.engine) else None
 
-    @cached_property
-    def starting_tokens(self) -> Array | None:
-        return starting_tokens(self.engine)
-
-    def cut(self, specials: str = "text") -> Cut | None:
-        """Where documents can be cut without changing their ids; None if nowhere is known."""
+    def _encode(self, text: str, specials: str) -> Array:
         one_of("specials", specials, SPECIALS)
-        return safe_cut(self.engine, specials)
+        with self._failing_to("encode the text"):
+            return self.engine.encode(text, specials)
 
-    @property
-    def vocabulary(self) -> Vocabulary:
-        return self.engine.vocabulary
+    @contextmanager
+    def _failing_to(self, action: str) -> Iterator[None]:
+        try:
+            with blame(f"could not {action}"):
+                yield
+        except TokwrightError as error:
+            raise EngineFailed.of(self.name, str(error)) from error
 
-    @cached_property
-    def pretokenizer(self) -> Pretokenizer:
-        return Pretokenizer(self.engine.pipeline, self.engine.lead)
 
-    @cached_property
-    def fidelity(self) -> Fidelity:
-        return Fidelity(self.engine, self.pretokenizer)
-
-    def signature(self) -> Json:
-        """All that fixes this tokenizer's ids."""
-        described = {"name": self.name, "sha256": self.sha256, "format": self.format}
-        if pattern := getattr(self.engine, "pattern", None):
-            described["pattern"] = pattern
-        return described | {"engine": self.engine.library}
+def tokenizer_of(definition: Definition, name: str, origin: Origin = _IN_MEMORY) -> Tokenizer:
+    """A tokenizer for a definition. Its library is given the definition when first needed."""
+    return Tokenizer(name, engine_for(definition), origin)

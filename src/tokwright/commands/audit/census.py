@@ -7,10 +7,8 @@ import numpy as np
 from fontTools.unicodedata import Blocks, Scripts, script_name
 
 from tokwright.core.ragged import Array, Ragged
-from tokwright.core.unicode import CODE_POINTS, STRAY, decode
-from tokwright.corpus.metrics import token_text
+from tokwright.core.unicode import CODE_POINTS, decode, is_partial, token_text
 from tokwright.tokenizer.base import Tokenizer
-from tokwright.tokenizer.model.vocabulary import Vocabulary
 
 # Digits, punctuation, emoji, shared marks and stray bytes.
 _NO_SCRIPT = ("Common", "Inherited", "Unknown")
@@ -18,15 +16,15 @@ _NO_SCRIPT = ("Common", "Inherited", "Unknown")
 
 def census(tokenizer: Tokenizer) -> dict[str, Any]:
     vocabulary = tokenizer.vocabulary
-    ids = ordinary_ids(vocabulary)
+    ids = vocabulary.ordinary_ids
     tokens = vocabulary.packed.take(ids)
     points, lengths = decode(tokens), tokens.lengths
-    single = int((lengths == 1).sum()) if tokenizer.engine.pipeline.has("ByteLevel") else 0
+    single = int((lengths == 1).sum()) if tokenizer.pipeline.has("ByteLevel") else 0
     by_length = np.bincount(lengths)
     scripts, scriptless = _scripts(points)
     return {
         "tokenizer": tokenizer.name,
-        "model": tokenizer.engine.model["type"],
+        "model": tokenizer.model.kind,
         "size": vocabulary.size,
         "model_size": len(vocabulary.model_ids),
         "added_tokens": len(vocabulary.added),
@@ -41,19 +39,6 @@ def census(tokenizer: Tokenizer) -> dict[str, Any]:
         "scripts": scripts,
         "scriptless_tokens": scriptless,
     }
-
-
-def ordinary_ids(vocabulary: Vocabulary) -> Array:
-    """The model's entries that stand for text: not the special tokens, nor the unknown token."""
-    unknown = [] if vocabulary.unknown is None else [vocabulary.unknown]
-    ids = vocabulary.model_ids
-    return ids[np.isin(ids, [*vocabulary.special, *unknown], invert=True)]
-
-
-def is_partial(points: Ragged) -> Array:
-    """For each decoded token, whether it holds part of a character."""
-    stray = (points.values >= STRAY) & (points.values < STRAY + 256)
-    return Ragged(stray, points.offsets).sums() > 0
 
 
 def _scripts(points: Ragged) -> tuple[dict[str, int], int]:

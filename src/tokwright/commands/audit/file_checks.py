@@ -5,14 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tokwright.commands.audit.census import ordinary_ids
-from tokwright.commands.audit.finding import Finding, counted
+from tokwright.commands.audit.finding import Finding
 from tokwright.core.data import Json
-from tokwright.corpus.metrics import token_text
+from tokwright.core.unicode import token_text
+from tokwright.render.view import counted
 from tokwright.tokenizer.base import Tokenizer
-from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
-from tokwright.tokenizer.engines.tiktoken import UTF8_BYTES
-from tokwright.tokenizer.model.pipeline import steps
+from tokwright.tokenizer.model.models import ListedBPE
+from tokwright.tokenizer.model.vocabulary import UTF8_BYTES
 
 # These bytes begin only code points of planes 4 to 11, where Unicode has no characters.
 _EMPTY_PLANES = {0xF1, 0xF2}
@@ -20,15 +19,15 @@ _EMPTY_PLANES = {0xF1, 0xF2}
 
 def missing_bytes(tokenizer: Tokenizer) -> Iterator[Finding]:
     """Only for a tokenizer that relies on bytes. Those that UTF-8 never uses do no harm."""
-    engine, vocabulary = tokenizer.engine, tokenizer.vocabulary
-    if not (engine.pipeline.has("ByteLevel") or engine.model.get("byte_fallback")):
+    vocabulary = tokenizer.vocabulary
+    if not (tokenizer.pipeline.has("ByteLevel") or tokenizer.model.byte_fallback):
         return
-    packed, ids = vocabulary.packed, ordinary_ids(vocabulary)
+    packed, ids = vocabulary.packed, vocabulary.ordinary_ids
     present = packed.values[packed.offsets[ids[packed.lengths[ids] == 1]]]
     missing = sorted(set(range(256)) - set(present.tolist()))
     if not (harmful := [byte for byte in missing if byte in UTF8_BYTES]):
         return
-    listed = " ".join(f"{byte:02X}" for byte in harmful[:8]) + " …" * (len(harmful) > 8)
+    listed = " ".join(f"{byte:02X}" for byte in harmful[:8]) + (" …" if len(harmful) > 8 else "")
     fate = "vanishes with no sign" if vocabulary.unknown is None else "becomes the unknown token"
     yield Finding(
         "warning" if set(harmful) <= _EMPTY_PLANES else "serious",
@@ -49,7 +48,7 @@ def _char_with(byte: int) -> str:
 
 
 def duplicates(tokenizer: Tokenizer) -> Iterator[Finding]:
-    vocabulary, spellings = tokenizer.vocabulary, tokenizer.engine.spellings
+    vocabulary, spellings = tokenizer.vocabulary, tokenizer.model.spellings
     if len(spellings) > len(vocabulary.model_ids):
         shared = sorted(i for i, uses in Counter(spellings.values()).items() if uses > 1)
         first, second = [spelling for spelling, i in spellings.items() if i == shared[0]][:2]
@@ -102,10 +101,8 @@ def id_gaps(tokenizer: Tokenizer) -> Iterator[Finding]:
 
 def stored_settings(tokenizer: Tokenizer) -> Iterator[Finding]:
     """What other programs apply when they load the file, and tokwright switches off."""
-    if not isinstance(tokenizer.engine, HuggingFaceEngine):
-        return
-    document = tokenizer.engine.document
-    if padding := document.get("padding"):
+    definition, model = tokenizer.definition, tokenizer.model
+    if padding := definition.padding:
         strategy = padding.get("strategy")
         length = strategy.get("Fixed") if isinstance(strategy, dict) else None
         target = f"{length} tokens" if length else "the longest of its batch"
@@ -116,7 +113,7 @@ def stored_settings(tokenizer: Tokenizer) -> Iterator[Finding]:
             "cat",
             count=length,
         )
-    if truncation := document.get("truncation"):
+    if truncation := definition.truncation:
         length = truncation["max_length"]
         yield Finding(
             "serious",
@@ -126,7 +123,7 @@ def stored_settings(tokenizer: Tokenizer) -> Iterator[Finding]:
             repeat=length + 1,
             count=length,
         )
-    if dropout := document["model"].get("dropout"):
+    if isinstance(model, ListedBPE) and (dropout := model.dropout):
         yield Finding(
             "serious",
             "dropout",
@@ -134,8 +131,8 @@ def stored_settings(tokenizer: Tokenizer) -> Iterator[Finding]:
             "and `tokenizers` 1.0 refuses the file.",
             "Tokenization is deterministic",
         )
-    decoders = [step["type"] for step in steps(document, "decoder")]
-    if tokenizer.engine.pipeline.has("ByteLevel") and "ByteLevel" not in decoders:
+    decoders = [step["type"] for step in tokenizer.pipeline.decoders]
+    if tokenizer.pipeline.has("ByteLevel") and "ByteLevel" not in decoders:
         yield Finding(
             "serious",
             "missing_decoder",
@@ -143,29 +140,27 @@ def stored_settings(tokenizer: Tokenizer) -> Iterator[Finding]:
             "space as Ġ.",
             "a b",
         )
-    yield from _stale_ids(tokenizer, document)
+    yield from _stale_ids(tokenizer)
 
 
-def _stale_ids(tokenizer: Tokenizer, document: Json) -> Iterator[Finding]:
+def _stale_ids(tokenizer: Tokenizer) -> Iterator[Finding]:
     """Three parts of the file keep their own copies of ids."""
     vocabulary = tokenizer.vocabulary
     added = {text: token_id for token_id, text in vocabulary.added.items()}
-    padding = document.get("padding")
+    padding = tokenizer.definition.padding
     copies = {
-        "post-processor": list(_processor_ids(document.get("post_processor"))),
+        "post-processor": list(_processor_ids(tokenizer.pipeline.post_processor)),
         "padding": [(padding["pad_token"], padding["pad_id"])] if padding else [],
-        "list of added tokens": [
-            (t["content"], t["id"]) for t in tokenizer.engine.pipeline.added_tokens
-        ],
+        "list of added tokens": [(t.content, t.id) for t in tokenizer.pipeline.added_tokens],
     }
     for holder, pairs in copies.items():
-        real = {text: added.get(text, tokenizer.engine.spellings.get(text)) for text, _ in pairs}
+        real = {text: added.get(text, tokenizer.model.spellings.get(text)) for text, _ in pairs}
         # A name that is no token is only a label, and then any id in use will do.
         stale = [
             (text, stated)
             for text, stated in pairs
             if text
-            and (real[text] != stated if real[text] is not None else not _in_use(tokenizer, stated))
+            and (real[text] != stated if real[text] is not None else not vocabulary.has(stated))
         ]
         if stale:
             text, stated = stale[0]
@@ -179,10 +174,6 @@ def _stale_ids(tokenizer: Tokenizer, document: Json) -> Iterator[Finding]:
                 count=len(stale),
                 ids=[stated for _, stated in stale],
             )
-
-
-def _in_use(tokenizer: Tokenizer, token_id: int) -> bool:
-    return token_id in tokenizer.vocabulary.added or token_id in tokenizer.vocabulary.model_ids
 
 
 def _processor_ids(processor: Json | None) -> Iterator[tuple[str, int]]:

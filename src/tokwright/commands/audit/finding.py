@@ -21,7 +21,3 @@ class Finding:
     count: int | None = None
     ids: Sequence[int] = ()
     """The tokens at fault."""
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)

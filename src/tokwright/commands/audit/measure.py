@@ -9,7 +9,7 @@ from tokwright.commands.audit.census import census
 from tokwright.commands.audit.finding import SEVERITIES, Finding
 from tokwright.commands.signature import signature
 from tokwright.core.data import Row
-from tokwright.core.errors import TokwrightError, blame
+from tokwright.core.errors import EngineFailed, TokwrightError, blame
 from tokwright.corpus import metrics
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.tally import tally
@@ -26,7 +26,7 @@ _CHECKS: tuple[Callable[[Tokenizer], Iterator[Finding]], ...] = (
     file_checks.id_gaps,
     reach_checks.unreachable_tokens,
     text_checks.garbled_added_tokens,
-    text_checks.words_cut_at_marks,
+    text_checks.words_split_at_marks,
     text_checks.tiktoken_overflow,
 )
 
@@ -43,12 +43,9 @@ def audit(tokenizers: list[Tokenizer], corpus: Corpus, workers: Workers) -> dict
         if sound:
             losses = _losses(sound, corpus, workers)
             notes += corpus.notes()
-    except TokwrightError as error:
-        at_fault = [t.name for t in sound if str(error).startswith(f"{t.name} could not encode")]
-        if not at_fault:
-            raise
-        failures = {at_fault[0]: Finding("serious", "engine_error", f"On the corpus, {error}.")}
-        notes.append(f"The round trips on the corpus stopped when {at_fault[0]} failed.")
+    except EngineFailed as error:
+        failures[error.tokenizer] = Finding("serious", "engine_error", f"On the corpus, {error}.")
+        notes.append(f"The round trips on the corpus stopped when {error.tokenizer} failed.")
     return {
         "signature": signature(
             tokenizers,

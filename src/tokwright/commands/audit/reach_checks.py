@@ -7,21 +7,18 @@ splitting anything at its ends.
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import regex
 
-from tokwright.commands.audit.census import is_partial, ordinary_ids
-from tokwright.commands.audit.finding import Finding, Severity, counted
+from tokwright.commands.audit.finding import Finding, Severity
 from tokwright.core.ragged import Array, Ragged
-from tokwright.core.unicode import decode
-from tokwright.corpus.metrics import token_text
-from tokwright.tokenizer.base import Tokenizer
+from tokwright.core.unicode import decode, is_partial, token_text
+from tokwright.render.view import counted
+from tokwright.tokenizer.base import Tokenizer, tokenizer_of
 from tokwright.tokenizer.engines.chunks import Chunks
-from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
-from tokwright.tokenizer.engines.pretokens import Pretokenizer
-from tokwright.tokenizer.model.alphabet import spell
-from tokwright.tokenizer.model.pipeline import Pipeline
+from tokwright.tokenizer.model.models import ListedBPE
 
 # Trained vocabularies have a few tokens that their merges miss. Past this share, they were damaged.
 BROKEN_SHARE = 0.001
@@ -39,7 +36,7 @@ _CAUSES = {
 
 def unreachable_tokens(tokenizer: Tokenizer) -> Iterator[Finding]:
     vocabulary = tokenizer.vocabulary
-    ids = ordinary_ids(vocabulary)
+    ids = vocabulary.ordinary_ids
     ids = ids[np.isin(ids, [*vocabulary.added, *vocabulary.byte_fallback], invert=True)]
     partial = is_partial(decode(vocabulary.packed.take(ids)))
     missed = ids[~partial]
@@ -55,7 +52,7 @@ def unreachable_tokens(tokenizer: Tokenizer) -> Iterator[Finding]:
 
 
 def _finding(tokenizer: Tokenizer, cause: str, ids: list[int]) -> Finding:
-    tokens, bpe = tokenizer.vocabulary.tokens, tokenizer.engine.model["type"] == "BPE"
+    tokens, bpe = tokenizer.vocabulary.tokens, tokenizer.model.kind == "BPE"
     broken = bpe and cause == "model" and len(ids) > BROKEN_SHARE * tokenizer.vocabulary.size
     severity: Severity = "serious" if broken else "note"
     why = "the merges never build the token" if bpe and cause == "model" else _CAUSES[cause]
@@ -72,7 +69,7 @@ def _finding(tokenizer: Tokenizer, cause: str, ids: list[int]) -> Finding:
 
 def _neighbours(tokenizer: Tokenizer) -> Iterator[tuple[str, str]]:
     yield "", ""
-    loners = _word_starts(tokenizer) if tokenizer.engine.model["type"] == "WordPiece" else _LONERS
+    loners = _word_starts(tokenizer) if tokenizer.model.kind == "WordPiece" else _LONERS
     for loner in loners:
         yield from ((loner, ""), (loner, loner))
     yield from (("a", ""), ("", "a"), ("", "A"), ("\n", ""), ("", "\n"))
@@ -80,7 +77,7 @@ def _neighbours(tokenizer: Tokenizer) -> Iterator[tuple[str, str]]:
 
 def _word_starts(tokenizer: Tokenizer) -> list[str]:
     """WordPiece continues only a known word, so: the letters that begin the fewest tokens."""
-    spellings = tokenizer.engine.spellings
+    spellings = tokenizer.model.spellings
     begun = Counter(spelling[:1] for spelling in spellings)
     letters = sorted((x for x in begun if x.isalpha() and x in spellings), key=begun.__getitem__)
     in_word = tokenizer.pretokenizer.count(Chunks.of(x + "a" for x in letters), "text") == 1
@@ -103,37 +100,32 @@ def _causes(tokenizer: Tokenizer, ids: Array) -> dict[str, list[int]]:
     """The ids, under the first stage that stands in their way."""
     if not len(ids):
         return {cause: [] for cause in _CAUSES}
-    pipeline, tokens = tokenizer.engine.pipeline, tokenizer.vocabulary.packed.take(ids).to_bytes()
+    pipeline, tokens = tokenizer.pipeline, tokenizer.vocabulary.packed.take(ids).to_bytes()
     # A WordPiece that continues a word must stay in one pre-token with the word's start.
-    start = b"a" * (tokenizer.engine.model["type"] == "WordPiece")
+    start = b"a" if tokenizer.model.kind == "WordPiece" else b""
     in_place = Ragged.of_bytes([x if x.startswith(b" ") else start + x for x in tokens])
-    is_cut = tokenizer.pretokenizer.count(Chunks(in_place), "text") > 1
+    is_split = tokenizer.pretokenizer.count(Chunks(in_place), "text") > 1
     encoded, vocabulary = tokenizer.encode_chunks(Chunks(in_place)), tokenizer.vocabulary
     is_added = np.isin(encoded.values, list(vocabulary.added.keys() - vocabulary.special))
     added = Ragged(is_added, encoded.offsets).sums() > 0
     reserved = [bool(_PLACEHOLDER.fullmatch(token)) for token in tokens]
-    normalizer = Pretokenizer(Pipeline(pipeline.normalizers, [], []))
-    normalized = normalizer.split(_between(tokenizer, ids, "|", "|"), "text")
-    results = Ragged(normalized.texts.values, normalized.texts.offsets[normalized.offsets])
+    results = tokenizer.engine.normalize(_between(tokenizer, ids, "|", "|"))
     space = pipeline.space.encode()
     changed = [
         token.replace(b" ", space) not in result
         for token, result in zip(tokens, results.to_bytes(), strict=True)
     ]
-    stage = np.select([reserved, added, changed, is_cut], [1, 2, 3, 4], 0)
+    stage = np.select([reserved, added, changed, is_split], [1, 2, 3, 4], 0)
     return {cause: ids[stage == i].tolist() for i, cause in enumerate(_CAUSES)}
 
 
 def _missed_partial(tokenizer: Tokenizer, ids: Array) -> list[int]:
-    """Part of a character is no text, so these go to the bare model, spelled as it spells them."""
-    engine, tokens = tokenizer.engine, tokenizer.vocabulary.packed
+    """Part of a character is no text, so these go to the model alone."""
+    model, tokens = tokenizer.model, tokenizer.vocabulary.packed
     ids = ids[tokens.lengths[ids] > 1]
-    affixed = engine.model.get("end_of_word_suffix") or engine.model.get(
-        "continuing_subword_prefix"
-    )
-    if not (len(ids) and isinstance(engine, HuggingFaceEngine)) or affixed:
+    if not (len(ids) and isinstance(model, ListedBPE)) or model.prefix or model.suffix:
         return []
-    model = engine.document["model"] | {"ignore_merges": False}
-    bare = HuggingFaceEngine(Pipeline([], [], []).document(model))
-    spelled = Chunks.of(map(spell, tokens.take(ids).to_bytes()))
-    return ids[~_holds(bare.encode_chunks(spelled, "text"), ids)].tolist()
+    if model.ignore_merges:  # No pre-token is part of a character, so only merges can make one.
+        merging = replace(tokenizer.definition, model=replace(model, ignore_merges=False))
+        tokenizer = tokenizer_of(merging, tokenizer.name)
+    return ids[~_holds(tokenizer.engine.segment(tokens.take(ids)), ids)].tolist()

@@ -3,12 +3,11 @@
 import unicodedata
 from collections.abc import Iterator
 
-from tokwright.commands.audit.finding import Finding, Severity, counted
+from tokwright.commands.audit.finding import Finding, Severity
 from tokwright.core.data import Row
-from tokwright.core.errors import TokwrightError, blame
+from tokwright.core.errors import EngineFailed, TokwrightError, blame
+from tokwright.render.view import counted
 from tokwright.tokenizer.base import Tokenizer
-from tokwright.tokenizer.engines.chunks import Chunks
-from tokwright.tokenizer.engines.tiktoken import TiktokenEngine
 from tokwright.tokenizer.model.pipeline import MARKER
 from tokwright.tokenizer.spans.align import CAUSES
 
@@ -36,8 +35,6 @@ UNUSUAL = {
     "10,000 repeats": ("a", 10_000),
     "a million spaces": (" ", 1_000_000),
 }
-# Each is one word, with vowel signs or accents that are combining marks.
-_MARKED_WORDS = ("हिन्दी", "বাংলা", "தமிழ்", "ที่นี่", "كَتَبَ")
 _SHOWN_IDS, _SHOWN_CHARS = 16, 40
 _FAILURES: dict[str, tuple[Severity, str]] = {
     "unknown": ("serious", "Characters become the unknown token"),
@@ -60,10 +57,9 @@ def round_trip(tokenizer: Tokenizer, text: str) -> Row:
     try:
         ids = tokenizer.encode(text)
         decoded = tokenizer.decode(ids)
-        with blame("could not encode part of the text"):
-            lost = {} if decoded == text else tokenizer.losses(text)
+        lost = {} if decoded == text else tokenizer.losses(text)
     except TokwrightError as error:
-        reason = str(error).removeprefix(tokenizer.name).strip()
+        reason = error.reason if isinstance(error, EngineFailed) else str(error)
         return {"tokens": None, "ids": [], "decoded": None, "causes": ["error"], "error": reason}
     causes = [cause for cause in CAUSES if lost.get(cause)]
     if decoded != text and not causes:
@@ -99,12 +95,13 @@ def engine_errors(unusual: list[Row]) -> Iterator[Finding]:
 
 def tiktoken_overflow(tokenizer: Tokenizer) -> Iterator[Finding]:
     """Our engine works around this, but a program that calls tiktoken meets it."""
-    if not isinstance(tokenizer.engine, TiktokenEngine):
+    if tokenizer.definition.library != "tiktoken":
         return
     text, repeat = UNUSUAL["a million spaces"]
     try:
-        tokenizer.engine.encoding.encode(text * repeat)
-    except ValueError:
+        with blame("tiktoken"):
+            tokenizer.engine.encode_unaided(text * repeat)
+    except TokwrightError:
         message = "tiktoken itself fails on a very long run of whitespace: its regex overflows."
         yield Finding("warning", "tiktoken_overflow", message, text, repeat)
 
@@ -124,8 +121,9 @@ def round_trip_failures(unusual: list[Row], groups: list[Row]) -> Iterator[Findi
         elif cause == "decoder" and any(row["input"] == "capitals" for row in inputs):
             severity = "serious"
         chars = sum(row[f"{cause}_chars"] for row in lossy)
-        places = [counted(len(inputs), "unusual input")] * bool(inputs)
-        places += [f"{counted(chars, 'character')} of the corpus"] * bool(chars)
+        places = [counted(len(inputs), "unusual input")] if inputs else []
+        if chars:
+            places.append(f"{counted(chars, 'character')} of the corpus")
         yield Finding(
             severity,
             f"round_trip_{cause}",
@@ -155,7 +153,7 @@ def _harmless(text: str) -> str:
 
 def garbled_added_tokens(tokenizer: Tokenizer) -> Iterator[Finding]:
     """A byte-level decoder reads an added token such as é as the byte that é spells."""
-    if not tokenizer.engine.pipeline.has("ByteLevel"):
+    if not tokenizer.pipeline.has("ByteLevel"):
         return
     added = tokenizer.vocabulary.added
     ids = [i for i, text in added.items() if not text.isascii() and tokenizer.decode([i]) != text]
@@ -164,19 +162,14 @@ def garbled_added_tokens(tokenizer: Tokenizer) -> Iterator[Finding]:
         yield Finding("serious", "garbled_added", message, added[ids[0]], count=len(ids), ids=ids)
 
 
-def words_cut_at_marks(tokenizer: Tokenizer) -> Iterator[Finding]:
-    if not tokenizer.engine.pipeline.splitters:
-        return
-    bare = ["".join(filter(str.isalpha, word)) for word in _MARKED_WORDS]
-    counts = tokenizer.pretokenizer.count(Chunks.of([*_MARKED_WORDS, *bare]), "text").tolist()
-    for word, parts, without in zip(_MARKED_WORDS, counts, counts[len(bare) :], strict=False):
-        if parts > without:
-            yield Finding(
-                "warning",
-                "cuts_at_marks",
-                f"The pre-tokenizer cuts words at combining marks, here into {parts} parts. No "
-                "merge can rejoin them, which raises the cost of Indic scripts and Thai.",
-                word,
-                count=parts,
-            )
-            return
+def words_split_at_marks(tokenizer: Tokenizer) -> Iterator[Finding]:
+    if tokenizer.pipeline.splitters and (found := tokenizer.pretokenizer.word_split_at_marks()):
+        word, parts = found
+        yield Finding(
+            "warning",
+            "cuts_at_marks",
+            f"The pre-tokenizer cuts words at combining marks, here into {parts} parts. No "
+            "merge can rejoin them, which raises the cost of Indic scripts and Thai.",
+            word,
+            count=parts,
+        )

@@ -4,17 +4,13 @@ The contenders take turns on the same texts, and no engine is given any text twi
 """
 
 import gc
-import os
 import platform
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import tokenizers as hugging_face
 
 from tokwright.commands.bench.fresh import NEW_WORDS, FreshText
 from tokwright.commands.signature import signature
@@ -23,8 +19,8 @@ from tokwright.core.ragged import Array
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.workers import Progress, cores
 from tokwright.tokenizer.base import Tokenizer
-from tokwright.tokenizer.engines.huggingface import LINE_1
-from tokwright.tokenizer.formats.detect import TAKES_PATTERN
+from tokwright.tokenizer.engines.base import Calls, Engine
+from tokwright.tokenizer.engines.choose import engine_for
 from tokwright.tokenizer.loading import load
 
 # Each kind of text: what it is made of, and its size in bytes.
@@ -42,15 +38,6 @@ MAX_SAMPLES = 1000
 CORPUS_BYTES = 32 << 20
 _WARM_UP = 3
 _BATCHES = 5
-
-
-class Calls(NamedTuple):
-    """A library's own entry points, from `str` to lists of ids and back."""
-
-    encode: Callable[[str], list[int]]
-    decode: Callable[[list[int]], str]
-    encode_batch: Callable[[list[str]], list[list[int]]]
-    threads: int
 
 
 def bench(
@@ -72,7 +59,7 @@ def bench(
         raise TokwrightError(f"--samples must be between 1 and {MAX_SAMPLES:,}")
     fresh, names = FreshText(seed), [tokenizer.name for tokenizer in tokenizers]
     batches = _read_batches(corpus) if corpus else _make_batches(fresh, 16 if quick else 128)
-    loads = [_load_again(tokenizer, pattern) for tokenizer in tokenizers]
+    loads = [_load_again(tokenizer) for tokenizer in tokenizers]
     contenders = {name: calls for name, (calls, _) in zip(names, loads, strict=True)}
     rows = []
     for step, (text, (kind, size)) in enumerate(TEXTS.items()):
@@ -124,60 +111,23 @@ def _read_batches(corpus: Corpus) -> list[list[str]]:
     return [distinct[i::_BATCHES] for i in range(min(_BATCHES, len(distinct)))]
 
 
-def _load_again(tokenizer: Tokenizer, pattern: str | None) -> tuple[Calls, dict[str, Any]]:
+def _load_again(tokenizer: Tokenizer) -> tuple[Calls, dict[str, Any]]:
     """A new engine has met no text, and its imports are already paid for."""
     path = tokenizer.path
     from_file = path is not None and (path.is_file() or path.is_dir())
     start = perf_counter()
     if from_file:
-        pattern = getattr(tokenizer.engine, "pattern", None) or pattern
-        engine = load(path, pattern=pattern if tokenizer.format in TAKES_PATTERN else None).engine
+        engine = load(path, pattern=tokenizer.origin.pattern).engine
     else:
-        build, arguments = tokenizer.engine.__reduce__()
-        engine = build(*arguments)
+        engine = engine_for(tokenizer.definition)
     calls = calls_of(engine)
     seconds = perf_counter() - start
     return calls, {"load_seconds": seconds, "load_from": "file" if from_file else "memory"}
 
 
-def calls_of(engine: Any) -> Calls:
+def calls_of(engine: Engine) -> Calls:
     """Past our own adapters, whose overhead differs from one engine to the next."""
-    threads = cores()
-    if hasattr(engine, "processor"):
-        encode = engine.processor.encode
-        return Calls(encode, engine.processor.decode, partial(encode, num_threads=threads), threads)
-    if hasattr(engine, "encoding"):
-        encoding = engine.encoding
-        encode = encoding.encode_ordinary
-        batch = partial(encoding.encode_ordinary_batch, num_threads=threads)
-        if not engine.nfc:
-            return Calls(encode, encoding.decode, batch, threads)
-        nfc = partial(unicodedata.normalize, "NFC")
-        return Calls(
-            lambda text: encode(nfc(text)),
-            encoding.decode,
-            lambda texts: batch(list(map(nfc, texts))),
-            threads,
-        )
-    built = engine.built
-    options = {"add_special_tokens": False} | ({"encode_special_tokens": True} if LINE_1 else {})
-    batch = built.encode_batch if LINE_1 else built.encode_batch_fast
-    return Calls(
-        lambda text: built.encode(text, **options).ids,
-        partial(built.decode, skip_special_tokens=False),
-        lambda texts: [encoding.ids for encoding in batch(texts, **options)],
-        _hugging_face_threads(),
-    )
-
-
-def _hugging_face_threads() -> int:
-    if LINE_1:
-        return hugging_face.get_max_threads()
-    parallelism = os.environ.get("TOKENIZERS_PARALLELISM", "true").lower()
-    if parallelism in ("", "off", "false", "f", "no", "n", "0"):
-        return 1
-    chosen = os.environ.get("RAYON_NUM_THREADS", "")
-    return (int(chosen) if chosen.isdecimal() else 0) or cores()
+    return engine.calls(cores())
 
 
 @contextmanager

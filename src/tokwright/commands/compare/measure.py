@@ -138,7 +138,7 @@ def _reference(groups: list[_Group], wanted: str | None) -> _Group:
 def _row(tokenizer: Tokenizer, t: int, group: _Group, base: _Group | None) -> Row:
     text, counted = group.tally.text, group.tally.tokenizers[t]
     tokens, draws = group.tokens(t), group.token_draws(t)
-    floor = counted.pretokens if tokenizer.engine.pipeline.splitters else None
+    floor = counted.pretokens if tokenizer.pipeline.splitters else None
     words = counted.words if group.units else None
     base = base if group.parallel else None
     return {

@@ -1,26 +1,27 @@
 """The same tokenizer in another format, diffed against its source before it is written."""
 
-import hashlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import msgspec
-
 from tokwright.build.folder import CHANGES, TOKENIZER
 from tokwright.commands.convert.limits import CAUSES, known_cause
+from tokwright.commands.convert.to_ranks import to_ranks
 from tokwright.commands.diff.measure import diff
 from tokwright.commands.signature import signature
 from tokwright.core.data import Json
 from tokwright.core.errors import TokwrightError, blame, one_of
 from tokwright.core.files import COMPRESSED, spare, write_files
+from tokwright.core.hashing import sha256
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.workers import Workers
 from tokwright.tokenizer.base import Tokenizer
-from tokwright.tokenizer.formats import detect
-from tokwright.tokenizer.formats.export import to_document
+from tokwright.tokenizer.formats import detect, ranks, tokenizer_json
+from tokwright.tokenizer.formats.portable import portable
 from tokwright.tokenizer.formats.vocab_files import CONFIGS
+from tokwright.tokenizer.loading import load_path
+from tokwright.tokenizer.model.models import ListedBPE
 
 _FILE_NAMES = {"hf": "tokenizer.json", "tiktoken": "tokenizer.tiktoken"}
 # How many kinds of difference are examined, commonest first.
@@ -39,7 +40,7 @@ def convert(
         raise TokwrightError(
             f"{path} is a result of equalize, which {CHANGES} describes: change -o"
         )
-    contents = [msgspec.json.encode(to_document(source))] if to == "hf" else _rank_files(source)
+    contents = [_tokenizer_json(source)] if to == "hf" else _rank_files(source)
     files = dict(zip(paths, contents, strict=True))
     with blame(f"{source.name} was not converted"):
         converted = _load(files)
@@ -54,7 +55,7 @@ def convert(
             [source, converted], to=to, **corpus.conventions() if corpus else {}
         ),
         "rows": [
-            {"file": str(file), "bytes": len(data), "sha256": hashlib.sha256(data).hexdigest()}
+            {"file": str(file), "bytes": len(data), "sha256": sha256(data)}
             for file, data in files.items()
         ],
         "same": all(check["same"] for check in checks),
@@ -88,13 +89,15 @@ def _inputs(source: Tokenizer) -> Iterator[Path]:
             yield from source.path.parent.glob(name)
 
 
-def _rank_files(source: Tokenizer) -> list[bytes]:
-    from tokwright.commands.convert.to_ranks import to_ranks
-    from tokwright.tokenizer.formats import ranks
+def _tokenizer_json(source: Tokenizer) -> bytes:
+    with blame(f"{source.name} cannot be a tokenizer.json"):
+        return tokenizer_json.write(portable(source.definition))
 
-    engine = to_ranks(source)
-    content = ranks.content_of(engine)
-    return [content, ranks.config_of(engine, content)]
+
+def _rank_files(source: Tokenizer) -> list[bytes]:
+    definition = to_ranks(source)
+    content = ranks.write(definition)
+    return [content, ranks.write_config(definition, content)]
 
 
 def _load(files: dict[Path, bytes]) -> Tokenizer:
@@ -103,7 +106,7 @@ def _load(files: dict[Path, bytes]) -> Tokenizer:
     with TemporaryDirectory() as folder:
         for path, data in files.items():
             Path(folder, path.name).write_bytes(data)
-        return detect.read(Path(folder, first.name), str(first), None)
+        return load_path(Path(folder, first.name), str(first))
 
 
 def _excused(source: Tokenizer, converted: Tokenizer, difference: Json) -> Json:
@@ -120,19 +123,25 @@ def _excused(source: Tokenizer, converted: Tokenizer, difference: Json) -> Json:
 def _notes(source: Tokenizer, converted: Tokenizer, differences: list[Json]) -> Iterator[str]:
     found = {difference["cause"] for difference in differences}
     for cause, (applies, explanation) in CAUSES.items():
-        if cause in found or applies(source):
+        if cause in found or (applies(source) and converted.definition.library != "tiktoken"):
             yield explanation
-    stored = getattr(source.engine, "document", {})
-    settings = stored | {"dropout": source.engine.model.get("dropout")}
-    if dropped := [key for key in ("padding", "truncation", "dropout") if settings.get(key)]:
+    definition, model = source.definition, source.model
+    stored = {
+        "padding": definition.padding,
+        "truncation": definition.truncation,
+        "dropout": isinstance(model, ListedBPE) and model.dropout,
+    }
+    if dropped := [name for name, value in stored.items() if value]:
         yield f"The source's stored {' and '.join(dropped)} settings were left out."
-    if stored.get("post_processor") and source.engine.wrapping() != converted.engine.wrapping():
-        before, after = source.engine.wrapping()
+    if source.pipeline.post_processor and source.wrapping != converted.wrapping:
+        before, after = source.wrapping
         yield f"The source can put the ids {before} before a text and {after} after it; add them."
-    if getattr(converted.engine, "nfc", False):
+    if converted.definition.library != "tiktoken":
+        return
+    if converted.pipeline.has("NFC"):
         yield 'tiktoken has no normalizer: give it unicodedata.normalize("NFC", text).'
-    if always := list(getattr(converted.engine, "always", ())):
+    if always := converted.pipeline.matched_tokens("text"):
         yield (
-            f"Added tokens such as {always[0]} are not special, so they are matched in any text: "
-            "give tiktoken the config's always_allowed as allowed_special."
+            f"Added tokens such as {always[0].content} are not special, so they are matched in any "
+            "text: give tiktoken the config's always_allowed as allowed_special."
         )

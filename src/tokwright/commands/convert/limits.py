@@ -1,15 +1,14 @@
-"""Where no tokenizer.json can follow a SentencePiece model. Any other difference is a failure."""
+"""Where no tokenizer.json can follow its source. Any other difference is a failure."""
 
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import regex
 
 from tokwright.tokenizer.base import Specials, Tokenizer
 from tokwright.tokenizer.engines.chunks import Chunks
-from tokwright.tokenizer.engines.pretokens import Pretokenizer
-from tokwright.tokenizer.model.pipeline import Pipeline
+from tokwright.tokenizer.model.models import Unigram
 
 # SentencePiece sums scores in 32 bits, which hold about seven digits.
 _ROUNDING = 1e-5
@@ -22,22 +21,31 @@ class Cause(NamedTuple):
 
 
 def _is_sentencepiece(source: Tokenizer) -> bool:
-    return hasattr(source.engine, "proto")
+    return source.definition.library == "sentencepiece"
 
 
 def _has_rules(source: Tokenizer) -> bool:
-    return _is_sentencepiece(source) and source.engine.pipeline.has("Precompiled")
+    return _is_sentencepiece(source) and source.pipeline.has("Precompiled")
 
 
 def _is_unigram(source: Tokenizer) -> bool:
-    return _is_sentencepiece(source) and source.engine.model["type"] == "Unigram"
+    return _is_sentencepiece(source) and source.model.kind == "Unigram"
 
 
 def _looks_up_symbols(source: Tokenizer) -> bool:
     if not _is_sentencepiece(source) or _is_unigram(source):
         return False
     vocabulary = source.vocabulary
-    return source.engine.pipeline.has("Prepend") and len(vocabulary.added) > len(vocabulary.special)
+    return source.pipeline.has("Prepend") and len(vocabulary.added) > len(vocabulary.special)
+
+
+def _second_names(source: Tokenizer) -> set[str]:
+    named = {token.content for token in source.pipeline.added_tokens}
+    return named - {"", *source.vocabulary.added.values()}
+
+
+def _has_second_names(source: Tokenizer) -> bool:
+    return source.definition.library == "tiktoken" and bool(_second_names(source))
 
 
 CAUSES = {
@@ -51,6 +59,11 @@ CAUSES = {
         "Tied scores: where two splits score the same, or nearly so in a long text, the two "
         "libraries round differently and may choose differently. The text is kept either way.",
     ),
+    "second name": Cause(
+        _has_second_names,
+        "Second name: two special tokens share an id, and a tokenizer.json has one name for each "
+        "id. The first name is kept, and the second is ordinary text.",
+    ),
     "reserved name": Cause(
         _looks_up_symbols,
         "Reserved name: if all that follows a user-defined symbol, up to the next one, is the name "
@@ -61,17 +74,17 @@ CAUSES = {
 
 def known_cause(source: Tokenizer, converted: Tokenizer, text: str, mode: Specials) -> str | None:
     """Which of CAUSES accounts for the difference on a short text, if any does."""
-    engine: Any = source.engine
     ids_a, ids_b = source.encode(text, mode), converted.encode(text, mode)
     if _has_rules(source) and len(regex.findall(r"\X", text)) < len(text):
-        normalizer = Pretokenizer(Pipeline(converted.engine.pipeline.normalizers, [], []))
-        normalized = normalizer.split(Chunks.of([text]), "text").texts.values.tobytes()
-        if normalized != engine.processor.normalize(text).encode():
+        ours, theirs = (side.engine.normalize(Chunks.of([text])) for side in (converted, source))
+        if ours.to_bytes() != theirs.to_bytes():
             return "combining marks"
+    if mode == "parse" and _has_second_names(source) and text in _second_names(source):
+        return "second name"
     vocabulary = source.vocabulary
-    if _is_unigram(source):
+    if _is_sentencepiece(source) and isinstance(model := source.model, Unigram):
         spelled = {b"".join(vocabulary.tokens[i] for i in ids) for ids in (ids_a, ids_b)}
-        a, b = (sum(map(engine.processor.get_score, ids)) for ids in (ids_a, ids_b))
+        a, b = (sum(model.pieces[i][1] for i in ids) for ids in (ids_a, ids_b))
         if len(spelled) == 1 and abs(a - b) <= _ROUNDING * abs(a):
             return "tied scores"
     if _looks_up_symbols(source):

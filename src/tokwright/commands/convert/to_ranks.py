@@ -1,6 +1,8 @@
 """A byte-level BPE as tiktoken's ranks, where they can give the same ids."""
 
 import unicodedata
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -8,30 +10,30 @@ import regex
 
 from tokwright.core.data import Json
 from tokwright.core.errors import TokwrightError, blame
-from tokwright.tokenizer.base import Tokenizer
+from tokwright.tokenizer.base import Tokenizer, tokenizer_of
 from tokwright.tokenizer.engines.chunks import Chunks
-from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
-from tokwright.tokenizer.engines.tiktoken import UTF8_BYTES, TiktokenEngine
-from tokwright.tokenizer.formats.export import to_document
+from tokwright.tokenizer.formats import ranks
 from tokwright.tokenizer.model.alphabet import ALPHABET, unspell
-from tokwright.tokenizer.model.patterns import PATTERNS, lexemes, to_oniguruma
+from tokwright.tokenizer.model.definition import Definition
+from tokwright.tokenizer.model.models import BPE, Model, RankedBPE
+from tokwright.tokenizer.model.patterns import PATTERNS, UNSPLIT, lexemes, to_oniguruma
 from tokwright.tokenizer.model.pipeline import Pipeline
+from tokwright.tokenizer.model.vocabulary import UTF8_BYTES
 
 _ANCHORS = {"$": r"(?=\n|\z)", "^": r"(?<![^\n])"}
 
 
-def to_ranks(tokenizer: Tokenizer) -> TiktokenEngine:
-    engine = tokenizer.engine
-    if isinstance(engine, TiktokenEngine):
-        return engine
+def to_ranks(tokenizer: Tokenizer) -> Definition:
+    if isinstance(tokenizer.model, RankedBPE):
+        return tokenizer.definition
     with blame(f"{tokenizer.name} cannot be tiktoken ranks"):
-        pipeline, added = engine.pipeline, tokenizer.vocabulary.added
-        _check_model(engine.model, pipeline)
-        vocab = {token: i for token, i in engine.spellings.items() if i not in added}
+        pipeline, added = tokenizer.pipeline, tokenizer.vocabulary.added
+        model = _byte_level_bpe(tokenizer.model, pipeline)
+        vocab = {token: i for token, i in model.spellings.items() if i not in added}
         _check_bytes(vocab)
-        _check_merges(to_document(tokenizer)["model"], vocab)
+        _check_merges(model, vocab)
         _check_stages(pipeline)
-        return TiktokenEngine(
+        return ranks.define(
             dict(zip(unspell(vocab), vocab.values(), strict=True)),
             _pattern(pipeline.pre_tokenizers),
             {text: token_id for token_id, text in added.items()},
@@ -40,13 +42,14 @@ def to_ranks(tokenizer: Tokenizer) -> TiktokenEngine:
         )
 
 
-def _check_model(model: Json, pipeline: Pipeline) -> None:
-    if model["type"] != "BPE":
-        raise TokwrightError(f"it is a {model['type']} model, and tiktoken runs only BPE")
+def _byte_level_bpe(model: Model, pipeline: Pipeline) -> BPE:
+    if not isinstance(model, BPE):
+        raise TokwrightError(f"it is a {model.kind} model, and tiktoken runs only BPE")
     if not pipeline.has("ByteLevel"):
         raise TokwrightError("it merges characters, and tiktoken merges bytes")
-    if model.get("continuing_subword_prefix") or model.get("end_of_word_suffix"):
+    if model.prefix or model.suffix:
         raise TokwrightError("its tokens mark their place in a word, and tiktoken's cannot")
+    return model
 
 
 def _check_bytes(vocab: dict[str, int]) -> None:
@@ -60,14 +63,14 @@ def _check_bytes(vocab: dict[str, int]) -> None:
         raise TokwrightError(f"its token {token[:40]!r} is not spelled in the byte alphabet")
 
 
-def _check_merges(model: Json, vocab: dict[str, int]) -> None:
+def _check_merges(model: BPE, vocab: dict[str, int]) -> None:
     """tiktoken merges any two parts that make a token, lowest id first.
 
     Parts that lie side by side in a text are what their own bytes have merged to so far. So the
     two agree on every text if the ids follow the merges, and no token alone stops at two parts.
     """
-    made = [left + right for left, right in model["merges"]]
-    ids = np.array([model["vocab"][token] for token in made], np.int64)
+    made = [left + right for left, right in model.merges]
+    ids = np.array([model.spellings[token] for token in made], np.int64)
     if len(falls := np.flatnonzero(np.diff(ids) < 0)):
         at = falls[0]
         earlier, later = (token.decode(errors="replace") for token in unspell(made[at : at + 2]))
@@ -75,10 +78,10 @@ def _check_merges(model: Json, vocab: dict[str, int]) -> None:
             f"tiktoken merges in the order of the ids, but here {earlier!r} (id {ids[at]}) "
             f"is merged before {later!r} (id {ids[at + 1]})"
         )
-    bare = {"type": "BPE", "vocab": model["vocab"], "merges": model["merges"]}
+    merging = Definition(Pipeline(), replace(model, ignore_merges=False))
     tokens = list(vocab)
-    merged = HuggingFaceEngine(Pipeline([], [], []).document(bare))
-    if len(halved := np.flatnonzero(merged.encode_chunks(Chunks.of(tokens), "text").lengths == 2)):
+    merged = tokenizer_of(merging, "its merges").engine.segment(Chunks.of(tokens).texts)
+    if len(halved := np.flatnonzero(merged.lengths == 2)):
         token = unspell([tokens[halved[0]]])[0].decode(errors="replace")
         raise TokwrightError(f"its merges leave {token!r} in two parts, which tiktoken would join")
 
@@ -87,22 +90,22 @@ def _check_stages(pipeline: Pipeline) -> None:
     if others := [step["type"] for step in pipeline.normalizers if step["type"] != "NFC"]:
         raise TokwrightError(f"it has a normalizer ({others[0]}), and tiktoken has none")
     for token in pipeline.added_tokens:
-        if flags := [flag for flag in ("lstrip", "rstrip", "single_word") if token[flag]]:
-            raise TokwrightError(f"its token {token['content']!r} has {flags[0]} set")
-    for short, long in pairwise(sorted(token["content"] for token in pipeline.added_tokens)):
+        if flags := [flag for flag in ("lstrip", "rstrip", "single_word") if getattr(token, flag)]:
+            raise TokwrightError(f"its token {token.content!r} has {flags[0]} set")
+    for short, long in pairwise(sorted(token.content for token in pipeline.added_tokens)):
         if short != long and long.startswith(short):
             raise TokwrightError(
                 f"its added token {long!r} starts with {short!r}, and tiktoken may match either"
             )
 
 
-def _pattern(steps: list[Json]) -> str:
+def _pattern(steps: Sequence[Json]) -> str:
     if any(step.get("add_prefix_space") for step in steps):
         raise TokwrightError("it puts a space before the text, and tiktoken cannot")
     splits = [s for s in steps if s["type"] != "ByteLevel" or s.get("use_regex") is not False]
     match splits:
         case []:
-            return r"[\s\S]+"
+            return UNSPLIT
         case [{"type": "ByteLevel"}]:
             return PATTERNS["gpt2"]
         case [{"type": "Split", "pattern": {"Regex": source}} as split] if split is steps[0]:

@@ -5,12 +5,12 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from itertools import chain, pairwise, product
-from typing import Any
 
 import msgspec
 
 from tokwright.corpus.corpus import SAMPLE
 from tokwright.tokenizer.base import Tokenizer
+from tokwright.tokenizer.model.models import ListedBPE
 
 _RUNS = (*range(1, 41), 63, 64, 65, 100, 101, 128, 129, 257, 1000)
 _SPACES = " \t\n\r\x0b\x0c\x1c\x85\xa0\u2003\u2028\u3000"
@@ -116,12 +116,15 @@ def _long() -> Iterator[str]:
 
 def _contested_merges(a: Tokenizer, b: Tokenizer) -> list[str]:
     """Where two merges want the same token, and the two files put them in opposite orders."""
-    stored = [getattr(x.engine, "document", {}).get("model", {}).get("merges") for x in (a, b)]
-    if None in stored or a.engine.spellings != b.engine.spellings:
+    if not (isinstance(a.model, ListedBPE) and isinstance(b.model, ListedBPE)):
         return []
-    if len({msgspec.json.format(msgspec.json.encode(x), indent=-1) for x in stored}) == 1:
+    if a.model.spellings != b.model.spellings:
         return []
-    first, second = sorted(map(_merge_ranks, stored), key=list)
+    # Comparing the merges as JSON spares parsing them, where they are the same.
+    as_json = (msgspec.json.encode(model.listed) for model in (a.model, b.model))
+    if len({msgspec.json.format(merges, indent=-1) for merges in as_json}) == 1:
+        return []
+    first, second = sorted((a.model.places, b.model.places), key=list)
     in_first, in_second = ([m for m in x if m in y] for x, y in ((first, second), (second, first)))
     neighbours = set(pairwise(in_second))
     moved = [m for two in pairwise(in_first) if two not in neighbours for m in two]
@@ -135,23 +138,17 @@ def _contested_merges(a: Tokenizer, b: Tokenizer) -> list[str]:
         for x, y in chain(product([m], starting[m[1]]), product(ending[m[0]], [m]))
         if (first[x] < first[y]) != (second[x] < second[y])
     )
-    ids, tokens = a.engine.spellings, a.vocabulary.tokens
+    ids, tokens = a.model.spellings, a.vocabulary.tokens
     return _token_texts({b"".join(tokens[ids[part]] for part in three) for three in contests})
-
-
-def _merge_ranks(stored: Any) -> dict[tuple[str, ...], int]:
-    merges = msgspec.json.decode(stored) if isinstance(stored, msgspec.Raw) else stored
-    return {tuple(m.split(" ") if isinstance(m, str) else m): i for i, m in enumerate(merges)}
 
 
 def _literals(tokenizer: Tokenizer) -> Iterator[str]:
     """The strings that the pipeline looks for or writes."""
-    pipeline = tokenizer.engine.pipeline
+    pipeline = tokenizer.pipeline
     for step in pipeline.normalizers + pipeline.pre_tokenizers:
         named = [step.get(key) for key in ("content", "prepend", "replacement", "delimiter")]
         yield from filter(None, [*named, step.get("pattern", {}).get("String")])
-    marks = map(tokenizer.engine.model.get, ("continuing_subword_prefix", "end_of_word_suffix"))
-    yield from filter(None, marks)
+    yield from filter(None, [tokenizer.model.prefix, tokenizer.model.suffix])
     yield from ["<0x41>"] if tokenizer.vocabulary.byte_fallback else []
 
 

@@ -10,13 +10,12 @@ import numpy as np
 from tokwright.commands.diff.inputs import in_context, provoking
 from tokwright.commands.diff.pair import NO_DIFFERENCE, RENUMBERED, Outcome, Pair, special_tokens
 from tokwright.commands.diff.shrink import shrink
-from tokwright.commands.diff.stage import Stages
+from tokwright.commands.diff.stage import stage_of
 from tokwright.commands.diff.tally import COUNTS, DiffTally, Document, Kinds, tally
-from tokwright.commands.show.measure import piece_text
 from tokwright.commands.signature import signature
 from tokwright.core.data import Row
 from tokwright.core.errors import TokwrightError, one_of
-from tokwright.core.unicode import well_formed
+from tokwright.core.unicode import token_text, well_formed
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.lexicon import shared_cuts
 from tokwright.corpus.workers import Workers
@@ -79,7 +78,7 @@ def diff(
         for group, counts in p.tally.groups.items()
     ]
     total = _shares([sum(group[key] for group in groups) for key in COUNTS], by)
-    stages, firsts = Stages(a, b), [(p.pair, first) for p in passes for first in p.tally.firsts]
+    firsts = [(p.pair, first) for p in passes for first in p.tally.firsts]
     conventions = corpus.conventions() if corpus else {"built_in_sample": built_in}
     return {
         "signature": signature(
@@ -91,8 +90,8 @@ def diff(
         "same": not total["differing"],
         "verdict": verdict(total, by),
         "summary": total,
-        "rows": [_row(stages, *first) for first in firsts[: len(texts) + top]],
-        "differences": _commonest(stages, passes, top) if total["differing"] else [],
+        "rows": [_row(*first) for first in firsts[: len(texts) + top]],
+        "differences": _commonest(passes, top) if total["differing"] else [],
         "groups": groups,
         "vocabulary": overlap,
         "notes": notes,
@@ -137,7 +136,7 @@ def _tally_texts(pair: Pair, texts: Sequence[str]) -> DiffTally:
     return DiffTally({TEXTS: counts}, differing, [found])
 
 
-def _row(stages: Stages, pair: Pair, document: Document) -> Row:
+def _row(pair: Pair, document: Document) -> Row:
     """Where one text first differs."""
     pair = replace(pair, pieces_first=pair.by == "pieces")
     text, outcome = document.text, pair.on_text(document.text)
@@ -152,13 +151,13 @@ def _row(stages: Stages, pair: Pair, document: Document) -> Row:
         row |= {
             f"tokens_{name}": len(ids),
             f"id_{name}": token_id,
-            f"piece_{name}": None if token is None else piece_text(token),
+            f"piece_{name}": None if token is None else token_text(token),
             f"bytes_{name}": None if token is None else token.hex(),
         }
-    before = "…" * (first > 0) + text[first:place]
-    shrunk = _difference(stages, pair, text)
+    before = ("…" if first > 0 else "") + text[first:place]
+    shrunk = _difference(pair, text)
     return row | {
-        "preview": before + text[place:stop] + "…" * (stop < len(text)),
+        "preview": before + text[place:stop] + ("…" if stop < len(text) else ""),
         "preview_offset": len(before),
         "same_pieces": bool(outcome.pieces.first[0] < 0),
         "stage": shrunk["stage"],
@@ -166,19 +165,19 @@ def _row(stages: Stages, pair: Pair, document: Document) -> Row:
     }
 
 
-def _difference(stages: Stages, pair: Pair, text: str) -> Row:
+def _difference(pair: Pair, text: str) -> Row:
     """The text's difference, shrunk and named."""
     outcome = pair.on_text(text)
     kind, place = outcome.kinds[0], _place(pair, text, outcome, outcome.first[0])
     short = shrink(text, place, lambda shorter: pair.kind(shorter) == kind)
-    row: Row = {"text": short, "stage": stages.name(pair, short)}
+    row: Row = {"text": short, "stage": stage_of(pair, short)}
     row |= {"specials": pair.specials, "same_pieces": bool(kind & RENUMBERED)}
     outcome = pair.on_text(short)
     first = outcome.first[0] if max(len(outcome.a[0]), len(outcome.b[0])) > _MOST_LISTED else 0
     row["first_listed"] = int(first)
     for name, side, ids in zip("ab", pair.sides, (outcome.a[0], outcome.b[0]), strict=True):
         row[f"ids_{name}"] = listed = ids[first : first + _MOST_LISTED].tolist()
-        row[f"pieces_{name}"] = [piece_text(side.vocabulary.tokens[i]) for i in listed]
+        row[f"pieces_{name}"] = [token_text(side.vocabulary.tokens[i]) for i in listed]
     return row
 
 
@@ -187,20 +186,20 @@ def _place(pair: Pair, text: str, outcome: Outcome, index: int) -> int:
     sides = zip(pair.sides, (outcome.a, outcome.b), strict=True)
     chunks = Chunks.of([text])
     return min(
-        int(side.fidelity.spans(chunks, ids, pair.specials)[0][index])
+        int(side.aligner.spans(chunks, ids, pair.specials)[0][index])
         for side, ids in sides
         if index < len(ids[0])
     )
 
 
-def _commonest(stages: Stages, passes: list[_Pass], top: int) -> list[Row]:
+def _commonest(passes: list[_Pass], top: int) -> list[Row]:
     """Those with different pieces come first, as they decide the verdict."""
     found: dict[tuple[str, str], Row] = {}
     for pair, counted in passes:
         shown = list(islice(_reproduced(pair, counted.kinds(), top), _LOOK_FURTHER * top))
         # A chunk may differ only after other words, and then its document is the evidence.
         for text, count in shown or [(first.text, 1) for first in counted.firsts[:1]]:
-            row = _difference(stages, pair, text)
+            row = _difference(pair, text)
             found.setdefault((pair.specials, row["text"]), row | {"count": 0})["count"] += count
     rows = sorted(found.values(), key=lambda row: (row["same_pieces"], -row["count"]))
     # One stage's many variants must not crowd out another stage.

@@ -94,7 +94,7 @@ class Pair:
 
     def overlap(self) -> dict[str, Any]:
         """What the vocabularies share, by bytes. Special tokens are counted apart."""
-        ids_a, ids_b = map(_ordinary_ids, self.sides)
+        ids_a, ids_b = (side.vocabulary.text_ids for side in self.sides)
         numbers_a, numbers_b = self.piece_numbers
         held = np.zeros((2, len(numbers_a) + len(numbers_b) + 1), np.bool_)
         held[0, numbers_a[ids_a]] = held[1, numbers_b[ids_b]] = True
@@ -118,17 +118,7 @@ class Pair:
 
 
 def special_tokens(tokenizer: Tokenizer) -> set[str]:
-    vocabulary = tokenizer.vocabulary
-    return {vocabulary.added[token_id] for token_id in vocabulary.special}
-
-
-def _ordinary_ids(tokenizer: Tokenizer) -> Array:
-    vocabulary = tokenizer.vocabulary
-    ordinary = np.fromiter(map(bool, vocabulary.tokens), np.bool_)
-    ordinary[list(vocabulary.special)] = False
-    if vocabulary.unknown is not None:
-        ordinary[vocabulary.unknown] = False
-    return np.flatnonzero(ordinary)
+    return {token.content for token in tokenizer.pipeline.added_tokens if token.special} - {""}
 
 
 @kernel

@@ -1,6 +1,5 @@
 """Naming the stage at which two tokenizers part on a short text."""
 
-from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -9,8 +8,7 @@ import numpy as np
 from tokwright.commands.diff.pair import RENUMBERED, Pair
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.engines.chunks import Chunks
-from tokwright.tokenizer.engines.pretokens import Pretokenizer
-from tokwright.tokenizer.model.pipeline import MARKER, Pipeline
+from tokwright.tokenizer.model.pipeline import MARKER
 
 # How many tokens, from the first that differs, are looked up in the other vocabulary.
 _NEAR = 4
@@ -40,65 +38,41 @@ class _Trace(NamedTuple):
         return any(token in self.given and token not in words for token in set(self.tokens))
 
 
-@dataclass(frozen=True, eq=False)
-class _Tracer:
-    tokenizer: Tokenizer
-    normalizer: Pretokenizer
-    pretokenizer: Pretokenizer
-
-    def trace(self, text: str, ids: list[int]) -> _Trace:
-        tokens = [self.tokenizer.vocabulary.tokens[token_id] for token_id in ids]
-        # SentencePiece and `tokenizers` read one rule set differently, so ask the real engine.
-        if processor := getattr(self.tokenizer.engine, "processor", None):
-            normalized = processor.normalize(text).replace(MARKER, " ").encode()
-            return _Trace(normalized, [normalized], tokens)
-        normalized = b"".join(self._split(self.normalizer, text))
-        whole_words = self.tokenizer.engine.model["type"] in ("WordPiece", "WordLevel")
-        return _Trace(normalized, self._split(self.pretokenizer, text), tokens, whole_words)
-
-    def _split(self, stages: Pretokenizer, text: str) -> list[bytes]:
-        pipeline = self.tokenizer.engine.pipeline
-        marker = MARKER if pipeline.has("Metaspace") else pipeline.space
-        parts = stages.split(Chunks.of([text]), "text").texts.to_bytes()
-        return [part.replace(marker.encode(), b" ") for part in parts]
+def _trace(tokenizer: Tokenizer, text: str, ids: list[int]) -> _Trace:
+    pipeline, chunks = tokenizer.pipeline, Chunks.of([text])
+    marker = (MARKER if pipeline.has("Metaspace") else pipeline.space).encode()
+    tokens = [tokenizer.vocabulary.tokens[token_id] for token_id in ids]
+    normalized = tokenizer.engine.normalize(chunks).values.tobytes().replace(marker, b" ")
+    if not pipeline.pre_tokenizers:
+        return _Trace(normalized, [normalized], tokens)
+    parts = tokenizer.pretokenizer.split(chunks, "text").texts.to_bytes()
+    whole_words = tokenizer.model.kind in ("WordPiece", "WordLevel")
+    return _Trace(normalized, [part.replace(marker, b" ") for part in parts], tokens, whole_words)
 
 
-class Stages:
-    def __init__(self, a: Tokenizer, b: Tokenizer) -> None:
-        self._tracers = [_tracer(a), _tracer(b)]
-
-    def name(self, pair: Pair, text: str) -> str:
-        """The first stage that accounts for the difference. Shrink the text first."""
-        outcome = pair.on_text(text)
-        sides, index = [outcome.a.values.tolist(), outcome.b.values.tolist()], outcome.first[0]
-        renumbered = outcome.kinds[0] & RENUMBERED
-        # An added token can change how its neighbours are cut, but not how they are numbered.
-        near = slice(index, index + 1) if renumbered else slice(max(index - 1, 0), index + 2)
-        for tokenizer, ids in zip(pair.sides, sides, strict=True):
-            if any(_is_added(tokenizer, i, text) for i in ids[near]):
-                return "special tokens"
-        if renumbered:
-            return "vocabulary"
-        a, b = (tracer.trace(text, ids) for tracer, ids in zip(self._tracers, sides, strict=True))
-        # One format adds or folds spaces in its normalizer, another in its pre-tokenizer.
-        if a.given != b.given:
-            return "normalizer" if a.normalized != b.normalized else "pre-tokenizer"
-        if a.crosses(b) or b.crosses(a):
-            return "pre-tokenizer"
-        numbers_a, numbers_b = pair.piece_numbers
-        used = np.append(numbers_a[sides[0][index:][:_NEAR]], numbers_b[sides[1][index:][:_NEAR]])
-        in_both = all(piece in numbers_a and piece in numbers_b for piece in used)
-        # With all their pieces in common, they can only spell other bytes if one lost some.
-        return "merges" if in_both and b"".join(a.tokens) == b"".join(b.tokens) else "vocabulary"
-
-
-def _tracer(tokenizer: Tokenizer) -> _Tracer:
-    pipeline = tokenizer.engine.pipeline
-    return _Tracer(
-        tokenizer,
-        Pretokenizer(Pipeline(pipeline.normalizers, [], [])),
-        Pretokenizer(Pipeline(pipeline.normalizers, pipeline.pre_tokenizers, [])),
-    )
+def stage_of(pair: Pair, text: str) -> str:
+    """The first stage that accounts for the difference. Shrink the text first."""
+    outcome = pair.on_text(text)
+    sides, index = [outcome.a.values.tolist(), outcome.b.values.tolist()], outcome.first[0]
+    renumbered = outcome.kinds[0] & RENUMBERED
+    # An added token can change how its neighbours are split, but not how they are numbered.
+    near = slice(index, index + 1) if renumbered else slice(max(index - 1, 0), index + 2)
+    for tokenizer, ids in zip(pair.sides, sides, strict=True):
+        if any(_is_added(tokenizer, i, text) for i in ids[near]):
+            return "special tokens"
+    if renumbered:
+        return "vocabulary"
+    a, b = (_trace(side, text, ids) for side, ids in zip(pair.sides, sides, strict=True))
+    # One format adds or folds spaces in its normalizer, another in its pre-tokenizer.
+    if a.given != b.given:
+        return "normalizer" if a.normalized != b.normalized else "pre-tokenizer"
+    if a.crosses(b) or b.crosses(a):
+        return "pre-tokenizer"
+    numbers_a, numbers_b = pair.piece_numbers
+    used = np.append(numbers_a[sides[0][index:][:_NEAR]], numbers_b[sides[1][index:][:_NEAR]])
+    in_both = all(piece in numbers_a and piece in numbers_b for piece in used)
+    # With all their pieces in common, they can only spell other bytes if one lost some.
+    return "merges" if in_both and b"".join(a.tokens) == b"".join(b.tokens) else "vocabulary"
 
 
 def _is_added(tokenizer: Tokenizer, token_id: int, text: str) -> bool:

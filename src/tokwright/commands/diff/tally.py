@@ -163,7 +163,7 @@ def _examples(pair: Pair, batches: list[Batch], numbers: Array) -> Array:
 def _windows(pair: Pair, chunks: Chunks) -> Array:
     """The text around each chunk's difference, or all of it if that alone shows none."""
     outcome, texts = pair.on_chunks(chunks), chunks.strings()
-    ends = np.append(0, pair.a.fidelity.spans(chunks, outcome.a, pair.specials)[1])
+    ends = np.append(0, pair.a.aligner.spans(chunks, outcome.a, pair.specials)[1])
     places = np.where(outcome.first > 0, ends[outcome.a.offsets[:-1] + outcome.first], 0).tolist()
     kept, exact = np.array(texts, object), np.zeros(len(texts), np.bool_)
     for start in (_word_start, lambda text, at: at, lambda text, at: max(at - _CONTEXT, 0)):

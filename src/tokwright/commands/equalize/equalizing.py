@@ -1,7 +1,7 @@
 """Making an existing BPE fair, and measuring the saved result against the original."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from tokwright.build import folder
-from tokwright.build.costs import check_labels, judged, needed_units, units_of
+from tokwright.build.costs import check_labels, compared_groups, needed_units, units_of
 from tokwright.build.draft import Draft
 from tokwright.build.leaves import Leaves
-from tokwright.build.renumber import renumber, stored_ids
+from tokwright.build.renumber import all_ids, renumber, stored_ids
 from tokwright.commands.equalize import balance, exact, marks
 from tokwright.commands.equalize.balance import TOLERANCE, Goal
 from tokwright.commands.signature import signature
 from tokwright.core.data import Json, Row
-from tokwright.core.errors import TokwrightError
+from tokwright.core.errors import TokwrightError, blame
 from tokwright.core.ragged import Array
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.metrics import ratio
@@ -25,10 +25,9 @@ from tokwright.corpus.pretokens import count_pretokens
 from tokwright.corpus.tally import GroupTally, tally
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Workers
-from tokwright.tokenizer.base import Tokenizer
-from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
-from tokwright.tokenizer.formats.export import to_document
-from tokwright.tokenizer.model.pipeline import Pipeline
+from tokwright.tokenizer.base import Tokenizer, tokenizer_of
+from tokwright.tokenizer.formats.portable import portable
+from tokwright.tokenizer.model.definition import Definition
 
 # A corpus that reaches fewer of the tokens than this can't show what the others are for,
 WELL_COVERED = 0.9
@@ -77,19 +76,17 @@ def equalize(
 
     before = measure(tokenizer)
     if held_out is not None:
-        check_labels("--held-out", held_out.groups, judged(corpus))
+        check_labels("--held-out", held_out.groups, compared_groups(corpus))
     goal = _goal(tokenizer, corpus, before["corpus"], request, unit)
-    document, changes, notes = _edit(tokenizer, configs, corpus, goal, request, workers)
-    files = folder.updated(configs, document, changes)
-    saved = folder.save(
-        output, files | {folder.CHANGES: changes, folder.TOKENIZER: document}, str(output)
-    )
+    edited, changes, notes = _edit(tokenizer, configs, corpus, goal, request, workers)
+    files = folder.updated(configs, edited, changes)
+    saved = folder.save(output, files | {folder.CHANGES: changes}, str(output))
     after = measure(saved)
     rows = {
         split: [
             _row(split, text, unit, before[split][group], after[split][group], saved)
             | {"kept": split != "sample" and group in request.keep}
-            for group in (text.groups if split == "sample" else judged(corpus))
+            for group in (text.groups if split == "sample" else compared_groups(corpus))
         ]
         for split, text in texts.items()
         if text is not None
@@ -122,7 +119,7 @@ def equalize(
 
 
 def _check(tokenizer: Tokenizer, request: Request) -> None:
-    if (kind := tokenizer.engine.model["type"]) != "BPE":
+    if (kind := tokenizer.model.kind) != "BPE":
         raise TokwrightError(f"{tokenizer.name} is a {kind} model: equalize edits only BPE merges")
     if request.max_vocab is not None and request.max_vocab < 1:
         raise TokwrightError("--max-vocab must be at least 1")
@@ -137,7 +134,7 @@ def _goal(
     request: Request,
     unit: Unit,
 ) -> Goal:
-    groups = judged(corpus)
+    groups = compared_groups(corpus)
     for label in set(request.keep).difference(groups):
         raise TokwrightError(f"--keep {label} is not a group: choose from {', '.join(groups)}")
     return Goal(
@@ -155,20 +152,21 @@ def _edit(
     goal: Goal,
     request: Request,
     workers: Workers,
-) -> tuple[Json, Json, list[str]]:
-    """The new tokenizer.json, its changes, and what stood in the way."""
-    document, notes = to_document(tokenizer), []
-    document["added_tokens"] = document.get("added_tokens") or []
-    if request.keep_marks and marks.cuts_at_marks(Pipeline.of(document)):
-        document = marks.with_marks_kept(document)
+) -> tuple[Definition, Json, list[str]]:
+    """The new tokenizer, its changes, and what stood in the way."""
+    with blame(f"{tokenizer.name} cannot be a tokenizer.json"):
+        definition, notes = portable(tokenizer.definition), []
+    if request.keep_marks and tokenizer.pretokenizer.word_split_at_marks():
+        definition = replace(definition, pipeline=marks.with_marks_kept(definition.pipeline))
     elif request.keep_marks:
         notes.append("The split already keeps marks with their letters, so it is unchanged.")
-    old = document["model"]["vocab"] | {text: i for i, text in tokenizer.vocabulary.added.items()}
-    stored = stored_ids([document.get("post_processor"), *configs.values()])
-    fixed = [token for token, token_id in old.items() if token_id in stored]
-    draft = _draft(tokenizer, document, fixed, corpus, request.specials, workers)
-    alive, obstacles = _trade(draft, goal, request, judged(corpus))
-    return *renumber(document, old, draft, alive), notes + obstacles
+    stored = stored_ids([definition.pipeline.post_processor, *configs.values()])
+    fixed = [token for token, token_id in all_ids(definition).items() if token_id in stored]
+    draft = _draft(
+        tokenizer_of(definition, tokenizer.name), fixed, corpus, request.specials, workers
+    )
+    alive, obstacles = _trade(draft, goal, request, compared_groups(corpus))
+    return *renumber(definition, draft, alive), notes + obstacles
 
 
 def _trade(
@@ -208,30 +206,30 @@ def _trade(
     alive, reason = exact.close_spread(leaves, goal)
     if (fewer := size - int(alive.sum())) > 0:
         notes.append(f"--exact raised the cheaper groups by deleting {fewer:,} more tokens.")
-    return alive, notes + [f"--exact could not close the spread further: {reason}."] * bool(reason)
+    if reason:
+        notes.append(f"--exact could not close the spread further: {reason}.")
+    return alive, notes
 
 
 def _draft(
     tokenizer: Tokenizer,
-    document: Json,
     fixed: list[str],
     corpus: Corpus,
     specials: str,
     workers: Workers,
 ) -> Draft:
-    engine = tokenizer.engine
-    if not isinstance(engine, HuggingFaceEngine) or engine.pipeline != Pipeline.of(document):
-        tokenizer = Tokenizer(tokenizer.name, HuggingFaceEngine(document), "", "")
     cut = tokenizer.cut(specials)
     counts = count_pretokens(corpus, tokenizer.pretokenizer, cut, specials, workers)
-    groups = {group: counts.groups[group] for group in judged(corpus)}
+    groups = {group: counts.groups[group] for group in compared_groups(corpus)}
     for name, group in groups.items():
         if counts.texts.lengths[group.rows].max(initial=0) > MAX_PRETOKEN_BYTES:
             raise TokwrightError(
                 f"{name} has a pre-token longer than the limit of {MAX_PRETOKEN_BYTES >> 10} KiB"
             )
     # Where nothing splits the text, we see its words but not what lies between them.
-    return Draft(document, counts.texts, list(groups.values()), fixed, within_words=True)
+    return Draft(
+        tokenizer.definition, counts.texts, list(groups.values()), fixed, within_words=True
+    )
 
 
 def _row(
@@ -239,7 +237,7 @@ def _row(
 ) -> Row:
     units = units_of(text, before.group, before.text, unit)
     old, new = (int(counted.tokenizers[0].counts.sum()) for counted in (before, after))
-    floor = after.tokenizers[0].pretokens if saved.engine.pipeline.splitters else None
+    floor = after.tokenizers[0].pretokens if saved.pipeline.splitters else None
     return {
         "split": split,
         "group": before.group,
@@ -281,10 +279,10 @@ def _remarks(
     ]
     if blocked:
         advice = "."
-        if marks.cuts_at_marks(saved.engine.pipeline):
+        if saved.pretokenizer.word_split_at_marks():
             advice = ". The split cuts words at combining marks: try --keep-marks."
         yield f"At or near the floor, where merges can't help: {', '.join(blocked)}{advice}"
-    if request.keep_marks and marks.cuts_at_marks(saved.engine.pipeline):
+    if request.keep_marks and saved.pretokenizer.word_split_at_marks():
         yield "--keep-marks could not change this split: it doesn't name letters as \\p{L}."
     for row in rows:
         if (

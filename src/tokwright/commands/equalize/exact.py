@@ -107,7 +107,7 @@ def _swap(leaves: Leaves, target: Array, group: int) -> bool:
 
 def _own_pairs(leaves: Leaves, group: int) -> Array:
     """(left, right, count), by count, for each pair whose merge saves just that in this group."""
-    groups, lefts, rights, counts = leaves.draft.engine.pairs()
+    groups, lefts, rights, counts = leaves.draft.merger.pairs()
     keys = lefts << 24 | rights
     rows = np.flatnonzero((groups == group) & (rights != EDGE) & (lefts != rights))
     rows = rows[np.isin(keys[rows], keys[groups != group], invert=True)]

@@ -1,10 +1,10 @@
 """Changing a split pattern so that combining marks stay with their letters."""
 
+from dataclasses import replace
+
 from tokwright.core.data import Json
-from tokwright.tokenizer.engines.chunks import Chunks
-from tokwright.tokenizer.engines.pretokens import Pretokenizer
 from tokwright.tokenizer.model.patterns import PATTERNS, lexemes, to_oniguruma
-from tokwright.tokenizer.model.pipeline import Pipeline, sequence, split_step
+from tokwright.tokenizer.model.pipeline import Pipeline, split_step
 
 # Qwen's own later pattern, which `tokenizers` 1.x runs many times faster than an unknown one.
 _QWEN_WITH_MARKS = (
@@ -19,23 +19,19 @@ _PREFIX_SPACE = {
 }
 
 
-def cuts_at_marks(pipeline: Pipeline) -> bool:
-    bare, marked = Pretokenizer(pipeline).count(Chunks.of(["कतब", "किताबें"]), "text")
-    return bool(marked > bare)
-
-
-def with_marks_kept(document: Json) -> Json:
+def with_marks_kept(pipeline: Pipeline) -> Pipeline:
     """Marks only join the class of letters, so text without marks is split as before."""
     steps: list[Json] = []
-    for step in Pipeline.of(document).pre_tokenizers:
+    for step in pipeline.pre_tokenizers:
         if step["type"] == "ByteLevel" and step.get("use_regex") is not False:
-            steps += [_PREFIX_SPACE] * bool(step.get("add_prefix_space"))
+            if step.get("add_prefix_space"):
+                steps.append(_PREFIX_SPACE)
             steps.append(split_step(_marks_as_letters(PATTERNS["gpt2"])))
             step = step | {"use_regex": False, "add_prefix_space": False}
         elif step["type"] == "Split" and "Regex" in step["pattern"]:
             step = step | {"pattern": {"Regex": _marks_as_letters(step["pattern"]["Regex"])}}
         steps.append(step)
-    return document | {"pre_tokenizer": sequence("pre_tokenizer", steps)}
+    return replace(pipeline, pre_tokenizers=tuple(steps))
 
 
 def _marks_as_letters(pattern: str) -> str:

@@ -12,7 +12,7 @@ from tokwright.commands.morphology.gold import Entry, Gold, read_all_gold
 from tokwright.commands.signature import signature
 from tokwright.core.errors import TokwrightError
 from tokwright.core.ragged import Array, Ragged, offsets_of
-from tokwright.core.unicode import char_table, code_points, well_formed
+from tokwright.core.unicode import char_table, code_points, token_text, well_formed
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.engines.chunks import Chunks
 
@@ -39,13 +39,13 @@ class _Words:
     """For each place, the number of gold boundaries before it."""
 
     @classmethod
-    def of(cls, entries: Sequence[Entry], lead: str) -> "_Words":
-        words = [lead + word for word, _ in entries]
+    def of(cls, entries: Sequence[Entry], space: str) -> "_Words":
+        words = [space + word for word, _ in entries]
         offsets = offsets_of(np.fromiter(map(len, words), np.int64))
         is_space = char_table(r"\s")[code_points("".join(words))]
         inside = ~(np.append(is_space, True) | np.append(True, is_space))
         inside[offsets] = False
-        morphemes = chain.from_iterable((lead, *morphemes) for _, morphemes in entries)
+        morphemes = chain.from_iterable((space, *morphemes) for _, morphemes in entries)
         is_gold = np.zeros_like(inside)
         is_gold[offsets_of(np.fromiter(map(len, morphemes), np.int64))] = True
         return cls(Chunks.of(words), offsets, inside, offsets_of(is_gold & inside))
@@ -59,7 +59,7 @@ def morphology(
     leading_space: bool = False,
 ) -> dict[str, Any]:
     """`rows` scores each tokenizer on each gold file, and `words` has the chosen words' splits."""
-    golds, lead = read_all_gold(gold), " " * leading_space
+    golds, space = read_all_gold(gold), " " if leading_space else ""
     if not all(word.strip() for word in words):
         raise TokwrightError("--word is empty")
     built_in = not golds and not words
@@ -67,10 +67,10 @@ def morphology(
         "signature": signature(
             tokenizers, leading_space=leading_space, counts="pooled", built_in_words=built_in
         ),
-        "rows": [row for one in golds for row in _score(tokenizers, one, lead)],
+        "rows": [row for one in golds for row in _score(tokenizers, one, space)],
         "gold": list(map(_describe, golds)),
         "words": [
-            _split(tokenizer, well_formed(word), lead)
+            _split(tokenizer, well_formed(word), space)
             for word in (LONG_WORDS if built_in else dict.fromkeys(words))
             for tokenizer in tokenizers
         ],
@@ -95,10 +95,10 @@ def _describe(gold: Gold) -> dict[str, Any]:
     }
 
 
-def _score(tokenizers: list[Tokenizer], gold: Gold, lead: str) -> list[dict[str, Any]]:
+def _score(tokenizers: list[Tokenizer], gold: Gold, space: str) -> list[dict[str, Any]]:
     totals: list[Counter[str]] = [Counter() for _ in tokenizers]
     for first in range(0, len(gold.entries), _BLOCK):
-        words = _Words.of(gold.entries[first : first + _BLOCK], lead)
+        words = _Words.of(gold.entries[first : first + _BLOCK], space)
         for tokenizer, total in zip(tokenizers, totals, strict=True):
             total.update(_count(tokenizer, words))
     return [
@@ -119,7 +119,7 @@ def _score(tokenizers: list[Tokenizer], gold: Gold, lead: str) -> list[dict[str,
 
 def _count(tokenizer: Tokenizer, words: _Words) -> dict[str, Any]:
     ids = tokenizer.encode_chunks(words.chunks)
-    starts, ends = tokenizer.fidelity.spans(words.chunks, ids)
+    starts, ends = tokenizer.aligner.spans(words.chunks, ids)
     word = np.repeat(np.arange(len(ids)), ids.lengths)
     starts, ends = starts + words.offsets[word], ends + words.offsets[word]
     filled = ends > starts  # a bare word marker covers nothing, so it cuts nothing
@@ -155,9 +155,9 @@ def _ratio(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
-def _split(tokenizer: Tokenizer, word: str, lead: str) -> dict[str, Any]:
+def _split(tokenizer: Tokenizer, word: str, space: str) -> dict[str, Any]:
     """Tokens that share a character form one segment, so that every segment is readable."""
-    text = lead + word
+    text = space + word
     pieces = tokenizer.pieces(text)
     segments: list[dict[str, Any]] = []
     start = end = 0
@@ -173,6 +173,6 @@ def _split(tokenizer: Tokenizer, word: str, lead: str) -> dict[str, Any]:
         "word": word,
         "tokenizer": tokenizer.name,
         "tokens": len(pieces),
-        "pieces": [piece.bytes.decode(errors="backslashreplace") for piece in pieces],
+        "pieces": [token_text(piece.bytes) for piece in pieces],
         "segments": segments,
     }

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tokwright.commands.signature import signature
-from tokwright.core.unicode import well_formed
+from tokwright.core.unicode import token_text, well_formed
 from tokwright.tokenizer.base import Specials, Tokenizer
 
 
@@ -19,11 +19,6 @@ def show(
     return {"signature": signature(tokenizers, specials=specials), "rows": rows}
 
 
-def piece_text(token: bytes) -> str:
-    r"""Bytes as text, with `\xNN` for each that is only part of a character."""
-    return token.decode(errors="backslashreplace")
-
-
 def _row(tokenizer: Tokenizer, number: int, text: str, specials: Specials) -> dict[str, Any]:
     vocabulary, pieces = tokenizer.vocabulary, tokenizer.pieces(text, specials)
     losses = tokenizer.losses(text, specials)
@@ -36,7 +31,7 @@ def _row(tokenizer: Tokenizer, number: int, text: str, specials: Specials) -> di
         "pieces": [
             {
                 "id": piece.id,
-                "piece": piece_text(piece.bytes),
+                "piece": token_text(piece.bytes),
                 "bytes": piece.bytes.hex(),
                 "start": piece.start,
                 "end": piece.end,

@@ -84,12 +84,14 @@ def read_morphemes(path: Path) -> set[str]:
 
 def count_types(corpus: Corpus, tokenizer: Tokenizer, space: bytes, workers: Workers) -> Dictionary:
     """The corpus as the tokenizer's pre-tokens. `space` is how its pipeline writes a space."""
-    pretokenizer, pipeline, cut = tokenizer.pretokenizer, tokenizer.engine.pipeline, tokenizer.cut()
+    pretokenizer, pipeline, cut = tokenizer.pretokenizer, tokenizer.pipeline, tokenizer.cut()
     if cut is None and not pipeline.splitters:  # else each document would be one type
         split = {"type": "Split", "pattern": {"String": space.decode()}, "invert": False}
         steps = [*pipeline.pre_tokenizers, split | {"behavior": "MergedWithNext"}]
         steps.sort(key=lambda step: step["type"] == "ByteLevel")
-        pretokenizer = replace(pretokenizer, pipeline=replace(pipeline, pre_tokenizers=steps))
+        pretokenizer = replace(
+            pretokenizer, pipeline=replace(pipeline, pre_tokenizers=tuple(steps))
+        )
     counted = count_pretokens(corpus, pretokenizer, cut, "text", workers)
     texts = counted.texts
     if space.strip():

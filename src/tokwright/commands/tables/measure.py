@@ -13,12 +13,13 @@ from tokwright.commands.tables.manifest import Member, families
 from tokwright.commands.tables.profile import Morphemes, Profile, profile
 from tokwright.commands.tables.segmenter import Segmenter
 from tokwright.core.data import Row
+from tokwright.core.errors import TokwrightError
 from tokwright.core.interner import Interner
 from tokwright.core.ragged import Array
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.workers import Workers, cores
 from tokwright.tokenizer.base import Tokenizer
-from tokwright.tokenizer.loading import load
+from tokwright.tokenizer.loading import load_model_alone, load_offering
 from tokwright.tokenizer.model.alphabet import spell
 
 _BUCKETS = ("1", "2", "3plus")
@@ -50,6 +51,8 @@ def tables(
     study = _Study(members, source, morphemes, workers, pattern)
     for places in families(members):
         study.add_family(places)
+    if pattern is not None and not study.pattern_used:
+        raise TokwrightError("--pattern is only for a baseline that holds none and splits a corpus")
     rows = [study.rows[place] for place in range(len(members))]
     conventions = signature(
         [],
@@ -78,6 +81,7 @@ class _Study:
     rows: dict[int, Row] = field(default_factory=dict)
     signatures: dict[int, Row] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    pattern_used: bool = False
     _counted: tuple[Any, Dictionary] | None = None
 
     def add_family(self, places: list[int]) -> None:
@@ -107,9 +111,11 @@ class _Study:
             self.workers.progress(len(self.rows), len(self.members))
         member = self.members[place]
         splits = dictionary is None and isinstance(self.source, Corpus)
-        # A file that holds no pattern loads only with one, but the model alone never uses it.
-        pattern = self.pattern if splits else "gpt2"
-        tokenizer = load(member.path, pattern=pattern, name=member.name)
+        if splits:
+            tokenizer = load_offering(member.path, self.pattern, member.name)
+            self.pattern_used |= tokenizer.origin.pattern is not None
+        else:
+            tokenizer = load_model_alone(member.path, member.name)
         segmenter = Segmenter(tokenizer)
         dictionary = dictionary or self._dictionary(tokenizer, segmenter.space)
         jobs = min(self.workers.jobs or cores(), cores())
@@ -134,9 +140,10 @@ class _Study:
         if isinstance(self.source, Dictionary):
             return self.source
         # Baselines that split alike share one reading of the corpus, whatever their ids.
-        pipeline = baseline.engine.pipeline
-        added = [token | {"id": 0} for token in pipeline.added_tokens if not token["special"]]
-        key = replace(pipeline, added_tokens=added), None if pipeline.splitters else baseline.cut()
+        pipeline = baseline.pipeline
+        added = [replace(token, id=0) for token in pipeline.matched_tokens("text")]
+        cut = None if pipeline.splitters else baseline.cut()
+        key = pipeline.normalizers, pipeline.pre_tokenizers, added, cut
         if self._counted is None or self._counted[0] != key:
             self._counted = key, count_types(self.source, baseline, space, self.workers)
         return self._counted[1]

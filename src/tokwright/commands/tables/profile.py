@@ -44,7 +44,7 @@ def profile(
     jobs: int,
 ) -> Profile:
     """`known` numbers the tokens of the whole family by their bytes."""
-    tokens, vocabulary = segmenter.tokens, tokenizer.vocabulary
+    tokens, vocabulary = tokenizer.vocabulary.tokens, tokenizer.vocabulary
     numbers = plain = spaced = _number(known, tokens)
     if segmenter.takes_bare_words:
         # Its word marks cover no text, and its first piece covers the type's own leading space.
@@ -88,7 +88,7 @@ def _find_morphemes(
     if not morphemes.exact_spelling:
         plain = set(map(str.encode, morphemes.listed))
         found[:] = [token.removeprefix(b" ") in plain for token in tokens]
-    spellings = tokenizer.engine.spellings
+    spellings = tokenizer.model.spellings
     found[[spellings[text] for text in morphemes.listed if text in spellings]] = True
     return found
 

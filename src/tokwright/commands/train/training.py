@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from tokwright.build import folder
-from tokwright.build.costs import check_labels, judged, needed_units
+from tokwright.build.costs import check_labels, compared_groups, needed_units
 from tokwright.build.draft import Draft
 from tokwright.commands.signature import signature
-from tokwright.core.data import Json
 from tokwright.core.errors import TokwrightError, blame, one_of
 from tokwright.core.ragged import Array, Ragged
 from tokwright.corpus.corpus import Corpus
@@ -20,12 +19,12 @@ from tokwright.corpus.metrics import ratio
 from tokwright.corpus.pretokens import GroupCounts, PretokenCounts, count_pretokens
 from tokwright.corpus.units import TextCounts, Unit
 from tokwright.corpus.workers import Workers, cores
-from tokwright.tokenizer.base import Tokenizer
-from tokwright.tokenizer.engines.chunks import Chunks
-from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
+from tokwright.tokenizer.base import Tokenizer, tokenizer_of
 from tokwright.tokenizer.model.alphabet import ALPHABET
+from tokwright.tokenizer.model.definition import Definition
+from tokwright.tokenizer.model.models import ListedBPE, Merge
 from tokwright.tokenizer.model.patterns import resolve
-from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, Pipeline, added_token, split_step
+from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, AddedToken, Pipeline, split_step
 from tokwright.tokenizer.model.vocabulary import MAX_ID
 
 OBJECTIVES = ("compression", "fair")
@@ -49,8 +48,9 @@ def train(
     folder.check(output, names, corpus.files)
     with blame("--pattern"):
         recipe = replace(recipe, pattern=resolve(recipe.pattern))
-        untrained = _document(recipe, list(ALPHABET), [])
-        splitter = Tokenizer("untrained", HuggingFaceEngine(untrained), "", "")
+        untrained = _definition(recipe, list(ALPHABET), [])
+        splitter = tokenizer_of(untrained, "untrained")
+        splitter.engine.build()
     cut, specials = splitter.cut(recipe.specials), recipe.specials
     # Counting the units takes a while, and only a fair run without a dev set needs them.
     one_group = len(corpus.files) == 1 and corpus.total_bytes and not corpus.reading.group_field
@@ -62,7 +62,7 @@ def train(
         split: count_pretokens(text, splitter.pretokenizer, cut, specials, workers, counted)
         for split, text in texts.items()
     }
-    groups, judge = judged(corpus), next(iter(texts))
+    groups, judge = compared_groups(corpus), next(iter(texts))
     if dev is not None:
         check_labels("--dev", dev.groups, groups)
     objective = recipe.objective or ("fair" if groups[1:] else "compression")
@@ -79,12 +79,12 @@ def train(
         draft = Draft(untrained, counts["corpus"].texts, [pooled])
         while draft.size < recipe.vocab_size and draft.extend(0) is not None:
             pass
-    document = _document(recipe, draft.spellings, draft.merges(draft.alive()))
+    trained = _definition(recipe, draft.spellings, draft.merges(draft.alive()))
     notes = corpus.notes()
     if draft.size < recipe.vocab_size:
         notes.append(f"The corpus has nothing more to merge beyond {draft.size:,} tokens.")
     del draft
-    files = folder.updated({}, document) | {folder.TOKENIZER: document}
+    files = folder.updated({}, trained)
     saved = folder.save(output, files, str(output))
     return {
         "signature": signature(
@@ -97,7 +97,7 @@ def train(
         "rows": [
             row
             for split in reversed(texts)
-            for row in _rows(split, counts[split], units if split == judge else {}, saved)
+            for row in _rows(split, counts[split], units if split == judge else {}, saved, workers)
         ],
         "cost_unit": "documents" if texts[judge].parallel else unit.name,
         "vocab_size": saved.vocabulary.size,
@@ -121,11 +121,15 @@ def _check(recipe: Recipe) -> None:
         )
 
 
-def _document(recipe: Recipe, tokens: list[str], merges: list[list[str]]) -> Json:
+def _definition(recipe: Recipe, tokens: list[str], merges: list[Merge]) -> Definition:
     """Ids follow the order of merging, as tiktoken's ranks must, and special tokens come last."""
-    added = [added_token(i, token) for i, token in enumerate(recipe.special, len(tokens))]
-    model = {"type": "BPE", "vocab": {token: i for i, token in enumerate(tokens)}, "merges": merges}
-    return Pipeline([], [split_step(recipe.pattern), BYTE_LEVEL], added).document(model, BYTE_LEVEL)
+    added = tuple(
+        AddedToken(id=i, content=token, special=True)
+        for i, token in enumerate(recipe.special, len(tokens))
+    )
+    pipeline = Pipeline((), (split_step(recipe.pattern), BYTE_LEVEL), added, BYTE_LEVEL)
+    vocab = {token: i for i, token in enumerate(tokens)}
+    return Definition(pipeline, ListedBPE(vocab=vocab, listed=merges))
 
 
 def _side_by_side(
@@ -152,20 +156,16 @@ def _serve_the_costliest(draft: Draft, units: Array, size: int) -> None:
 
 
 def _rows(
-    split: str, counts: PretokenCounts, units: dict[str, int], saved: Tokenizer
+    split: str, counts: PretokenCounts, units: dict[str, int], saved: Tokenizer, workers: Workers
 ) -> Iterator[dict[str, Any]]:
     """The saved model encodes each distinct pre-token, which spares a second read of the corpus."""
-    assert isinstance(saved.engine, HuggingFaceEngine)
-    model = HuggingFaceEngine(
-        Pipeline([], [BYTE_LEVEL], []).document(saved.engine.document["model"])
-    )
     lengths = np.zeros(len(counts.texts), np.int64)
 
     def encode(first: int) -> None:
-        batch = Chunks(counts.texts.rows(first, min(first + _BATCH_ROWS, len(lengths))))
-        lengths[first : first + _BATCH_ROWS] = model.encode_chunks(batch, "text").lengths
+        batch = counts.texts.rows(first, min(first + _BATCH_ROWS, len(lengths)))
+        lengths[first : first + _BATCH_ROWS] = saved.engine.segment(batch).lengths
 
-    with ThreadPoolExecutor(cores()) as pool:
+    with ThreadPoolExecutor(min(workers.jobs or cores(), cores())) as pool:
         list(pool.map(encode, range(0, len(lengths), _BATCH_ROWS)))
     sizes = counts.texts.lengths
     for name, group in counts.groups.items():

@@ -5,14 +5,15 @@ this module can show, from the pipeline and the vocabulary, that no stage looks 
 """
 
 import base64
-import hashlib
 from dataclasses import dataclass
 
 import numpy as np
 import regex
 
 from tokwright.core.data import Json
-from tokwright.tokenizer.engines.base import Engine
+from tokwright.core.hashing import short_hash
+from tokwright.tokenizer.model.definition import Definition
+from tokwright.tokenizer.model.models import BPE
 from tokwright.tokenizer.model.patterns import at_a_space
 from tokwright.tokenizer.model.pipeline import MARKER, TRIM, Pipeline
 
@@ -48,18 +49,18 @@ class Cut:
         return Cut(self.not_after | other.not_after, self.not_before | other.not_before)
 
 
-def safe_cut(engine: Engine, specials: str) -> Cut | None:
-    """The cut that keeps this engine's ids, or None if it needs whole documents."""
-    pipeline = engine.pipeline
-    if engine.splits_on_whitespace:
+def safe_cut(definition: Definition, specials: str) -> Cut | None:
+    """The cut that keeps this tokenizer's ids, or None if it needs whole documents."""
+    pipeline = definition.pipeline
+    if definition.word_prefix is not None:
         return Cut()
-    if engine.model.get("end_of_word_suffix") or not _normalizes_locally(engine):
+    if definition.model.suffix or not _normalizes_locally(definition):
         return None
-    cut = _around_added_tokens(engine, specials)
+    cut = _around_added_tokens(definition, specials)
     if pipeline.splitters:
         model_cut = Cut() if _splits_at_spaces(pipeline) else None
     else:
-        model_cut = _between_merges(engine)
+        model_cut = _between_merges(definition)
     if cut is None or model_cut is None:
         return None
     cut |= model_cut
@@ -69,11 +70,11 @@ def safe_cut(engine: Engine, specials: str) -> Cut | None:
 def known_charsmap(step: Json) -> bytes | None:
     """A normalizer step's compiled rules, if they are one of KNOWN_CHARSMAPS."""
     charsmap = base64.b64decode(step.get("precompiled_charsmap") or "")
-    return charsmap if hashlib.sha256(charsmap).hexdigest()[:16] in KNOWN_CHARSMAPS else None
+    return charsmap if short_hash(charsmap) in KNOWN_CHARSMAPS else None
 
 
-def _normalizes_locally(engine: Engine) -> bool:
-    pipeline = engine.pipeline
+def _normalizes_locally(definition: Definition) -> bool:
+    pipeline = definition.pipeline
     first = [step["type"] for step in pipeline.pre_tokenizers[:1]]
     drops_whitespace = bool(DROPS_WHITESPACE.intersection(first)) and pipeline.space == " "
     if pipeline.has("Prepend") and (pipeline.splitters or pipeline.space != MARKER):
@@ -81,7 +82,9 @@ def _normalizes_locally(engine: Engine) -> bool:
 
     def is_local(step: Json) -> bool:
         if step == TRIM:
-            return engine.lead != " "  # else it would take the space that a chunk starts with
+            return (
+                definition.chunk_prefix != " "
+            )  # else it would take the space that a chunk starts with
         match step:
             case {"type": "Precompiled"}:
                 return known_charsmap(step) is not None
@@ -125,21 +128,17 @@ def _splits_at_spaces(pipeline: Pipeline) -> bool:
     return False
 
 
-def _between_merges(engine: Engine) -> Cut | None:
+def _between_merges(definition: Definition) -> Cut | None:
     """With no pre-tokenizer, a BPE still breaks at a space unless some token reaches over it.
 
     Unigram is left out: its ties depend on the rounding of a score summed from the text's start.
     """
-    model, vocabulary = engine.model, engine.vocabulary
-    if (
-        model["type"] != "BPE"
-        or model.get("ignore_merges")
-        or model.get("continuing_subword_prefix")
-    ):
+    model, vocabulary = definition.model, definition.vocabulary
+    if not isinstance(model, BPE) or model.ignore_merges or model.prefix:
         return None
     keeps_every_character = vocabulary.unknown is not None or len(vocabulary.byte_fallback) == 256
     if (
-        engine.pipeline.has("ByteLevel")
+        definition.pipeline.has("ByteLevel")
         or not keeps_every_character
         or b" " not in vocabulary.tokens
     ):
@@ -149,27 +148,29 @@ def _between_merges(engine: Engine) -> Cut | None:
     inner = (packed.values[1:] == 32) & (packed.values[:-1] != 32) & (owners[1:] == owners[:-1])
     text = b"\n".join(packed.take(owners[1:][inner]).to_bytes()).decode(errors="ignore")
     before_a_space = _before_spaces(text)
-    if before_a_space and (_rewrites_letters(engine.pipeline) or regex.search(r"<0x..> ", text)):
+    if before_a_space and (
+        _rewrites_letters(definition.pipeline) or regex.search(r"<0x..> ", text)
+    ):
         return None
     return Cut(before_a_space)
 
 
-def _around_added_tokens(engine: Engine, specials: str) -> Cut | None:
-    pipeline = engine.pipeline
+def _around_added_tokens(definition: Definition, specials: str) -> Cut | None:
+    pipeline = definition.pipeline
     # Such a pipeline marks the start of every stretch between added tokens, as it does a chunk's.
-    restarts = engine.lead != " "
+    restarts = definition.chunk_prefix != " "
     not_after: set[str] = set()
     not_before: set[str] = set()
     for token in pipeline.matched_tokens(specials):
-        content = token["content"]
-        if token["normalized"] and pipeline.space == MARKER:
+        content = token.content
+        if token.normalized and pipeline.space == MARKER:
             content = content.replace(MARKER, " ")
-        if " " in content and (restarts or token["single_word"]):
+        if " " in content and (restarts or token.single_word):
             return None
         after = set(_before_spaces(content) if " " in content else ())
-        after.update(content[-1:] if restarts or token["rstrip"] else "")
+        after.update(content[-1:] if restarts or token.rstrip else "")
         before = content[:1] if restarts else ""
-        if (after or before) and token["normalized"] and _rewrites_letters(pipeline):
+        if (after or before) and token.normalized and _rewrites_letters(pipeline):
             return None
         not_after |= after
         not_before.update(before)

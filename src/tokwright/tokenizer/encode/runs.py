@@ -7,20 +7,21 @@ from tokwright.core.ragged import Array, Ragged
 from tokwright.tokenizer.encode.cuts import DROPS_WHITESPACE
 from tokwright.tokenizer.engines.base import Engine
 from tokwright.tokenizer.engines.chunks import Chunks
+from tokwright.tokenizer.model.definition import Definition
 
 
-def word_starts(engine: Engine, specials: str) -> Array | None:
+def word_starts(definition: Definition, specials: str) -> Array | None:
     """For each id, whether it begins with a space. None unless every word's first token does."""
-    model, pipeline, vocabulary = engine.model, engine.pipeline, engine.vocabulary
-    if model["type"] != "BPE" or model.get("continuing_subword_prefix"):
+    model, pipeline, vocabulary = definition.model, definition.pipeline, definition.vocabulary
+    if model.kind != "BPE" or model.prefix:
         return None
     removes = any(step.get("behavior") == "Removed" for step in pipeline.pre_tokenizers)
-    if removes or pipeline.has(*DROPS_WHITESPACE) or engine.splits_on_whitespace:
+    if removes or pipeline.has(*DROPS_WHITESPACE) or definition.word_prefix is not None:
         return None
     rewrites = any(step["type"] != "NFC" for step in pipeline.normalizers)
     for token in pipeline.matched_tokens(specials):
-        takes_one_space = token["content"].startswith(" ") and not token["content"].startswith("  ")
-        if takes_one_space or token["lstrip"] or (token["normalized"] and rewrites):
+        takes_one_space = token.content.startswith(" ") and not token.content.startswith("  ")
+        if takes_one_space or token.lstrip or (token.normalized and rewrites):
             return None
     starts = vocabulary.packed.starts_with_space()
     lone_spaces = np.flatnonzero(starts & (vocabulary.packed.lengths == 1)).tolist()

@@ -12,9 +12,10 @@ from tokwright.core.jit import helper, kernel
 from tokwright.core.ragged import Array, Ragged
 from tokwright.core.unicode import decode, read_char
 from tokwright.tokenizer.encode.charsmap import rule_trie, untouched
+from tokwright.tokenizer.engines.base import Engine
 from tokwright.tokenizer.engines.chunks import Chunks
-from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
-from tokwright.tokenizer.engines.pretokens import ADDED, CONTINUES, Pretokenizer
+from tokwright.tokenizer.engines.pretokens import ADDED, CONTINUES
+from tokwright.tokenizer.model.models import Unigram
 from tokwright.tokenizer.model.pipeline import MARKER
 
 _MARGIN = 1e-9
@@ -25,23 +26,26 @@ _NODE = np.dtype([("key", "i8"), ("score", "f8"), ("token", "i4"), ("children", 
 
 
 class UnigramShortcut:
-    def __init__(self, engine: HuggingFaceEngine, pretokenizer: Pretokenizer) -> None:
-        self._engine, self._pretokenizer = engine, pretokenizer
-        self._rules = rule_trie(engine.pipeline)
-        pieces = decode(Ragged.of_bytes(list(map(str.encode, engine.spellings))))
-        vocabulary = engine.vocabulary
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._pretokenizer = engine, engine.pretokenizer
+        model, vocabulary = engine.definition.model, engine.definition.vocabulary
+        assert isinstance(model, Unigram)
+        self._rules = rule_trie(engine.definition.pipeline)
+        pieces = decode(Ragged.of_bytes(list(map(str.encode, model.spellings))))
         usable = np.ones(len(pieces), np.bool_)
         usable[[i for i in vocabulary.special if i < len(pieces)]] = False
-        self._trie = _build_trie(pieces.values, pieces.offsets, usable, engine.scores())
+        scores = np.array([score for _, score in model.pieces])
+        self._trie = _build_trie(pieces.values, pieces.offsets, usable, scores)
 
     @staticmethod
-    def suits(engine: HuggingFaceEngine, pretokenizer: Pretokenizer) -> bool:
-        if engine.model["type"] != "Unigram" or engine.pipeline.has("ByteLevel"):
+    def suits(engine: Engine) -> bool:
+        definition = engine.definition
+        model, vocabulary = definition.model, definition.vocabulary
+        if definition.library != "tokenizers" or not isinstance(model, Unigram):
             return False
-        if pretokenizer.lookalikes("text"):
+        if definition.pipeline.has("ByteLevel") or engine.pretokenizer.lookalikes("text"):
             return False
-        vocabulary = engine.vocabulary
-        distinct = len(engine.spellings) == len(vocabulary.model_ids)
+        distinct = len(model.spellings) == model.size
         return distinct and vocabulary.unknown in (None, *vocabulary.special)
 
     def encode_chunks(self, chunks: Chunks) -> Ragged:

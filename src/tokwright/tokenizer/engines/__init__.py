@@ -1,1 +1,1 @@
-"""Adapters over the libraries that really produce the ids."""
+"""The real libraries, which define the right ids. Only this package knows their objects."""

@@ -1,43 +1,55 @@
-"""What every engine offers."""
+"""What every engine offers: the whole pipeline, and each of its stages alone."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import Any
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import regex
 
-from tokwright.core.data import Json
 from tokwright.core.ragged import Array, Ragged
 from tokwright.tokenizer.engines.chunks import Chunks
-from tokwright.tokenizer.model.pipeline import Pipeline
-from tokwright.tokenizer.model.vocabulary import Vocabulary
+from tokwright.tokenizer.engines.pretokens import Pretokenizer
+from tokwright.tokenizer.model.definition import Definition
+
+
+class Calls(NamedTuple):
+    """A library's own entry points, from `str` to lists of ids and back."""
+
+    encode: Callable[[str], list[int]]
+    decode: Callable[[list[int]], str]
+    encode_batch: Callable[[list[str]], list[list[int]]]
+    threads: int
 
 
 class Engine(ABC):
-    """Encodes as the tokenizer's own library does, with nothing padded, cut or added."""
+    """Encodes as the tokenizer's own library does, with nothing padded, truncated or added."""
 
     library: str
     """The library's name and version."""
-    pipeline: Pipeline
-    model: Json
-    """The model's `type` and settings as tokenizer.json names them, without vocab and merges."""
-    lead: str = " "
-    """What a chunk must begin with, encoded alone, to get the ids that it has after a space."""
-    splits_on_whitespace: bool = False
-    """Set where the format itself says that words never affect each other."""
 
-    @property
-    @abstractmethod
-    def vocabulary(self) -> Vocabulary: ...
+    def __init__(self, definition: Definition) -> None:
+        self.definition = definition
 
-    @property
+    def __reduce__(self) -> tuple[type, tuple[Definition]]:
+        """An engine travels to a cluster's workers as its definition."""
+        return type(self), (self.definition,)
+
     @abstractmethod
-    def spellings(self) -> dict[str, int]:
-        """The model's own entries as its file spells them."""
+    def build(self) -> None:
+        """Give the definition to the library now, and raise if it refuses."""
 
     @abstractmethod
     def encode(self, text: str, specials: str) -> Array: ...
+
+    def encode_unaided(self, text: str) -> list[int]:
+        """Without our workarounds, so that it fails where a user of the library would."""
+        return self.encode(text, "text").tolist()
+
+    def encode_batch(self, texts: list[str], specials: str) -> list[list[int]]:
+        return self.encode_chunks(Chunks.of(texts), specials).to_lists()
 
     @abstractmethod
     def encode_chunks(self, chunks: Chunks, specials: str) -> Ragged: ...
@@ -45,20 +57,32 @@ class Engine(ABC):
     @abstractmethod
     def decode(self, ids: list[int]) -> str: ...
 
-    @abstractmethod
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Engines travel to a cluster's workers as the data that they were built from."""
+    def normalize(self, chunks: Chunks, specials: str = "text") -> Ragged:
+        """The normalizer alone: each chunk as the UTF-8 that the pre-tokenizer is given."""
+        parts = self._normalizer.split(chunks, specials)
+        return Ragged(parts.texts.values, parts.texts.offsets[parts.offsets])
 
-    def release(self) -> None:  # noqa: B027
-        """Free what encoding does not need and can be built again."""
+    @cached_property
+    def pretokenizer(self) -> Pretokenizer:
+        """The stages before the model."""
+        return Pretokenizer(self.definition.pipeline, self.definition.chunk_prefix)
+
+    @abstractmethod
+    def segment(self, pretokens: Ragged) -> Ragged:
+        """The model alone: the ids of each pre-token, given as `pretokenizer.split` gives it."""
 
     def wrapping(self) -> tuple[list[int], list[int]]:
         """The ids that the tokenizer would put before and after a text, such as BOS and EOS."""
         return [], []
 
-    def unknown_in_disguise(self, char: str) -> bool:
-        """Whether an unknown character takes the id of an ordinary token."""
-        return False
+    @abstractmethod
+    def calls(self, threads: int) -> Calls:
+        """The library's own calls, for timing it without our adapters."""
+
+    @cached_property
+    def _normalizer(self) -> Pretokenizer:
+        pipeline = replace(self.definition.pipeline, pre_tokenizers=())
+        return Pretokenizer(pipeline, self.definition.chunk_prefix)
 
 
 def encode_around(

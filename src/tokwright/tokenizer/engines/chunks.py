@@ -66,20 +66,20 @@ class Chunks:
         edges = starts[np.diff(starts // _CALL_BYTES, prepend=-1) > 0].tolist()
         return [data[start:stop].decode() for start, stop in pairwise([*edges, len(data)])]
 
-    def joined(self, lead: str = " ") -> list[str] | None:
+    def joined(self, prefix: str = " ") -> list[str] | None:
         """A few strings that hold each text after a SEPARATOR; None if a text has one in it.
 
-        `lead` replaces the space that a continuing text starts with.
+        `prefix` replaces the space that a continuing text starts with.
         """
-        if self._joined is None or not self.continues or lead == " ":
+        if self._joined is None or not self.continues or prefix == " ":
             return self._joined
-        return [part.replace(SEPARATOR + " ", SEPARATOR + lead) for part in self._joined]
+        return [part.replace(SEPARATOR + " ", SEPARATOR + prefix) for part in self._joined]
 
-    def strings(self, lead: str = " ") -> list[str]:
-        if (joined := self.joined(lead)) is not None:
+    def strings(self, prefix: str = " ") -> list[str]:
+        if (joined := self.joined(prefix)) is not None:
             return "".join(joined).split(SEPARATOR)[1:]
         texts = list(map(bytes.decode, self.texts.to_bytes()))
-        return [lead + text[1:] for text in texts] if self.continues else texts
+        return [prefix + text[1:] for text in texts] if self.continues else texts
 
 
 def split_ids(ids: Array, separator: int, rows: int) -> Ragged | None:

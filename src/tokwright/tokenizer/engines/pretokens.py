@@ -1,6 +1,6 @@
 """Pre-tokens from the real engine, by running a pipeline in front of a trivial model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -8,16 +8,19 @@ import numpy as np
 from tokwright.core.data import Json
 from tokwright.core.errors import blame
 from tokwright.core.ragged import Array, Ragged, offsets_of
-from tokwright.tokenizer.engines.base import Engine
 from tokwright.tokenizer.engines.chunks import Chunks
-from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
+from tokwright.tokenizer.engines.runner import Runner
 from tokwright.tokenizer.model.alphabet import ALPHABET
+from tokwright.tokenizer.model.definition import Definition
+from tokwright.tokenizer.model.models import ListedBPE, Model, Unigram, WordLevel, WordPiece
 from tokwright.tokenizer.model.patterns import PATTERNS
 from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, Pipeline, split_step
 
 _UNKNOWN = "unknown"
 _LETTERS = frozenset(ALPHABET)
 _WHAT = "`tokenizers` could not run the pre-tokenizer"
+# Each is one word, with vowel signs or accents that are combining marks.
+_MARKED_WORDS = ("हिन्दी", "বাংলা", "தமிழ்", "ที่นี่", "كَتَبَ")
 # In `spell`: below CONTINUES a byte starts a pre-token, and from ADDED on an id is an added token.
 CONTINUES, ADDED = 256, 512
 
@@ -32,18 +35,16 @@ class Pretokens:
     """For each row, whether it is an added token, which the model never sees."""
 
 
-def starting_tokens(engine: Engine) -> Array | None:
+def starting_tokens(definition: Definition) -> Array | None:
     """For each id, whether it starts a pre-token, where the id alone tells. Specials are text."""
-    last, vocabulary = engine.pipeline.pre_tokenizers[-1:], engine.vocabulary
-    match engine.model, last:
-        case {"type": "WordPiece", "continuing_subword_prefix": "##"}, [
-            {"type": "BertPreTokenizer"}
-        ]:
+    last, vocabulary = definition.pipeline.pre_tokenizers[-1:], definition.vocabulary
+    match definition.model, last:
+        case WordPiece(prefix="##"), [{"type": "BertPreTokenizer"}]:
             unknown_starts = True
-        case {"type": "Unigram"}, [{"type": "Metaspace"} as step] if (
+        case Unigram(), [{"type": "Metaspace"} as step] if (
             step.get("split") is not False
             and step.get("prepend_scheme", "always") == "always"
-            and step["replacement"] in engine.spellings
+            and step["replacement"] in definition.model.spellings
         ):
             unknown_starts = False
         case _:
@@ -58,7 +59,7 @@ def starting_tokens(engine: Engine) -> Array | None:
 @dataclass(frozen=True)
 class Pretokenizer:
     pipeline: Pipeline
-    lead: str = " "
+    chunk_prefix: str = " "
 
     def count(self, chunks: Chunks, specials: str) -> Array:
         """The number of pre-tokens in each chunk."""
@@ -72,7 +73,7 @@ class Pretokenizer:
 
     def split(self, chunks: Chunks, specials: str) -> Pretokens:
         ids = self.spell(chunks, specials)
-        vocabulary = self._speller.vocabulary
+        vocabulary = self._speller.definition.vocabulary
         is_start = (ids.values < CONTINUES) | (ids.values >= ADDED)
         starts = np.flatnonzero(is_start)
         texts = Ragged(ids.values, np.append(starts, len(ids.values))).expand(vocabulary.packed)
@@ -85,37 +86,39 @@ class Pretokenizer:
     def lookalikes(self, specials: str) -> list[int]:
         """The ids that `spell` gives to added tokens which are one letter of the byte alphabet."""
         matched = self.pipeline.matched_tokens(specials)
-        return [ALPHABET.index(t["content"]) for t in matched if t["content"] in _LETTERS]
+        return [ALPHABET.index(t.content) for t in matched if t.content in _LETTERS]
+
+    def word_split_at_marks(self) -> tuple[str, int] | None:
+        """A word that its combining marks split, and into how many parts. None if they never do."""
+        bare = ["".join(filter(str.isalpha, word)) for word in _MARKED_WORDS]
+        marked, unmarked = self.count(Chunks.of([*_MARKED_WORDS, *bare]), "text").reshape(2, -1)
+        split = np.flatnonzero(marked > unmarked)
+        return (_MARKED_WORDS[split[0]], int(marked[split[0]])) if len(split) else None
 
     @cached_property
-    def _counter(self) -> Engine:
+    def _counter(self) -> Runner:
         """To a model that knows no word, every pre-token is one unknown token."""
-        steps = []
+        steps, vocab = [], {_UNKNOWN: 0}
         for step in self.pipeline.pre_tokenizers:
             if step["type"] != "ByteLevel":
                 steps.append(step)
             elif step.get("add_prefix_space") or step is not self.pipeline.pre_tokenizers[-1]:
-                vocab = {_UNKNOWN: 0}
-                model = {"type": "BPE", "vocab": vocab, "merges": [], "fuse_unk": True}
-                return self._engine(self.pipeline.pre_tokenizers, model | {"unk_token": _UNKNOWN})
+                model = ListedBPE(vocab=vocab, unknown_token=_UNKNOWN, fuse_unknown=True)
+                return self._runner(self.pipeline.pre_tokenizers, model)
             elif step.get("use_regex") is not False:
                 steps.append(split_step(PATTERNS["gpt2"]))
-        model = {"type": "WordLevel", "vocab": {_UNKNOWN: 0}, "unk_token": _UNKNOWN}
-        return self._engine(steps, model)
+        return self._runner(tuple(steps), WordLevel(vocab=vocab, unknown_token=_UNKNOWN))
 
     @cached_property
-    def _speller(self) -> Engine:
+    def _speller(self) -> Runner:
         """A BPE with no merges gives an id per byte, and its prefix shows where words start."""
         spellings = [*ALPHABET, *("##" + char for char in ALPHABET)]
-        vocab = {spelling: i for i, spelling in enumerate(spellings)}
-        model = {"type": "BPE", "vocab": vocab, "merges": [], "continuing_subword_prefix": "##"}
+        model = ListedBPE(vocab={spelling: i for i, spelling in enumerate(spellings)}, prefix="##")
         steps = self.pipeline.pre_tokenizers
-        return self._engine(
-            steps if self.pipeline.has("ByteLevel") else [*steps, BYTE_LEVEL], model
+        return self._runner(
+            steps if self.pipeline.has("ByteLevel") else (*steps, BYTE_LEVEL), model
         )
 
-    def _engine(self, pre_tokenizers: list[Json], model: Json) -> Engine:
-        pipeline = replace(self.pipeline, pre_tokenizers=pre_tokenizers)
-        engine = HuggingFaceEngine(pipeline.document(model))
-        engine.lead = self.lead
-        return engine
+    def _runner(self, pre_tokenizers: tuple[Json, ...], model: Model) -> Runner:
+        pipeline = Pipeline(self.pipeline.normalizers, pre_tokenizers, self.pipeline.added_tokens)
+        return Runner(Definition(pipeline, model), self.chunk_prefix)

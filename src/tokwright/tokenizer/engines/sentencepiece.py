@@ -1,97 +1,75 @@
 """The `sentencepiece` library."""
 
-import base64
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
 
 import sentencepiece
-from sentencepiece import sentencepiece_model_pb2
 
-from tokwright.core.data import Json
 from tokwright.core.ragged import Array, Ragged
-from tokwright.tokenizer.engines.base import Engine, encode_around
+from tokwright.tokenizer.engines.base import Calls, Engine, encode_around
 from tokwright.tokenizer.engines.chunks import Chunks
-from tokwright.tokenizer.model.pipeline import MARKER, TRIM, Pipeline, added_token, replace_step
-from tokwright.tokenizer.model.vocabulary import BYTE_TOKENS, Vocabulary
-
-# The piece and model types of sentencepiece_model.proto.
-NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)
-_MODELS = {1: "Unigram", 2: "BPE", 3: "WordLevel", 4: "Character"}
+from tokwright.tokenizer.formats.sentencepiece import parse
+from tokwright.tokenizer.model.definition import Definition
 
 
 class SentencePieceEngine(Engine):
     library = f"sentencepiece {sentencepiece.__version__}"
 
-    def __init__(self, data: bytes) -> None:
-        self.proto = sentencepiece_model_pb2.ModelProto.FromString(data)  # type: ignore[attr-defined]
-        self.processor = sentencepiece.SentencePieceProcessor(model_proto=data)
-        self.pieces: list[tuple[str, int]] = [(p.piece, p.type) for p in self.proto.pieces]
-        trainer = self.proto.trainer_spec
-        self.model = {"type": _MODELS[trainer.model_type], "byte_fallback": trainer.byte_fallback}
-        if trainer.treat_whitespace_as_suffix:
-            self.model["end_of_word_suffix"] = MARKER
-        added = [
-            added_token(i, piece, special=kind != USER_DEFINED)
-            for i, (piece, kind) in enumerate(self.pieces)
-            if kind in (UNKNOWN, CONTROL, USER_DEFINED)
-        ]
-        self._specials = {token["content"]: token["id"] for token in added if token["special"]}
-        self.pipeline = Pipeline(self._normalizers(), [], added)
-        self.lead = "" if self.proto.normalizer_spec.add_dummy_prefix else " "
+    def __init__(self, definition: Definition) -> None:
+        super().__init__(definition)
+        self._file = definition.sentencepiece or b""
+        tokens = definition.pipeline.added_tokens
+        self._specials = {token.content: token.id for token in tokens if token.special}
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.proto.SerializeToString(),)
-
-    def _normalizers(self) -> list[Json]:
-        spec = self.proto.normalizer_spec
-        normalizers: list[Json] = []
-        if spec.precompiled_charsmap:
-            charsmap = base64.b64encode(spec.precompiled_charsmap).decode()
-            normalizers.append({"type": "Precompiled", "precompiled_charsmap": charsmap})
-        if spec.remove_extra_whitespaces:
-            normalizers.append(TRIM)
-            normalizers.append(replace_step(" {2,}", " ", "Regex"))
-        if spec.add_dummy_prefix:
-            normalizers.append({"type": "Prepend", "prepend": MARKER})
-        return [*normalizers, replace_step(" ", MARKER)] if spec.escape_whitespaces else normalizers
+    def build(self) -> None:
+        self._processor.get_piece_size()
 
     def encode(self, text: str, specials: str) -> Array:
-        return encode_around(
-            text, self._specials if specials == "parse" else {}, self.processor.encode
-        )
+        parsed = self._specials if specials == "parse" else {}
+        return encode_around(text, parsed, self._processor.encode)
 
     def encode_chunks(self, chunks: Chunks, specials: str) -> Ragged:
-        texts = chunks.strings(self.lead)
+        texts = chunks.strings(self.definition.chunk_prefix)
         if specials == "parse":
             return Ragged.of_ints([self.encode(text, specials) for text in texts])
-        return Ragged.of_ints(self.processor.encode(texts, return_type="numpy") if texts else [])
+        return _encode_all(self._processor, texts)
 
     def decode(self, ids: list[int]) -> str:
         """SentencePiece would leave out special tokens, so decode the stretches between them."""
-        text, start = "", 0
+        vocabulary, text, start = self.definition.vocabulary, "", 0
         for i, token_id in enumerate(ids):
-            if token_id in self.vocabulary.special:
-                text += self.processor.decode(ids[start:i]) + self.pieces[token_id][0]
+            if token_id in vocabulary.special:
+                text += self._processor.decode(ids[start:i]) + vocabulary.added[token_id]
                 start = i + 1
-        return text + self.processor.decode(ids[start:])
+        return text + self._processor.decode(ids[start:])
+
+    def normalize(self, chunks: Chunks, specials: str = "text") -> Ragged:
+        """`tokenizers` reads the same rules differently on decomposed text, so ask this library."""
+        texts = chunks.strings(self.definition.chunk_prefix)
+        return Ragged.of_bytes([self._processor.normalize(text).encode() for text in texts])
+
+    def segment(self, pretokens: Ragged) -> Ragged:
+        return _encode_all(self._model_alone, Chunks(pretokens).strings())
 
     def wrapping(self) -> tuple[list[int], list[int]]:
-        bos, eos = self.processor.bos_id(), self.processor.eos_id()
-        return [bos] * (bos >= 0), [eos] * (eos >= 0)
+        bos, eos = self._processor.bos_id(), self._processor.eos_id()
+        return [bos] if bos >= 0 else [], [eos] if eos >= 0 else []
+
+    def calls(self, threads: int) -> Calls:
+        encode = self._processor.encode
+        return Calls(encode, self._processor.decode, partial(encode, num_threads=threads), threads)
 
     @cached_property
-    def spellings(self) -> dict[str, int]:
-        return {piece: i for i, (piece, _) in enumerate(self.pieces)}
+    def _processor(self) -> sentencepiece.SentencePieceProcessor:
+        return sentencepiece.SentencePieceProcessor(model_proto=self._file)
 
     @cached_property
-    def vocabulary(self) -> Vocabulary:
-        return Vocabulary.build(
-            range(len(self.pieces)),
-            [piece.replace(MARKER, " ").encode() for piece, _ in self.pieces],
-            added={t["id"]: t["content"] for t in self.pipeline.added_tokens},
-            special=set(self._specials.values()),
-            unknown=self.processor.unk_id(),
-            byte_fallback={
-                i: BYTE_TOKENS[piece] for i, (piece, kind) in enumerate(self.pieces) if kind == BYTE
-            },
-        )
+    def _model_alone(self) -> sentencepiece.SentencePieceProcessor:
+        proto = parse(self._file)
+        spec = proto.normalizer_spec
+        spec.precompiled_charsmap = b""
+        spec.add_dummy_prefix = spec.remove_extra_whitespaces = False
+        return sentencepiece.SentencePieceProcessor(model_proto=proto.SerializeToString())
+
+
+def _encode_all(processor: sentencepiece.SentencePieceProcessor, texts: list[str]) -> Ragged:
+    return Ragged.of_ints(processor.encode(texts, return_type="numpy") if texts else [])

@@ -1,6 +1,5 @@
 """Finding the tokenizer in a folder, and a file's format from its content."""
 
-import hashlib
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -10,9 +9,18 @@ import regex
 
 from tokwright.core.errors import TokwrightError
 from tokwright.core.files import plain_name, read_bytes
-from tokwright.tokenizer.base import Tokenizer
-from tokwright.tokenizer.engines.base import Engine
-from tokwright.tokenizer.formats import gguf_header, textbook, tokenizer_json, vocab_files
+from tokwright.core.hashing import sha256
+from tokwright.tokenizer.formats import (
+    gguf_header,
+    pickled,
+    ranks,
+    tekken,
+    textbook,
+    tokenizer_json,
+    vocab_files,
+)
+from tokwright.tokenizer.formats.source import Origin, Source
+from tokwright.tokenizer.model.definition import Definition
 
 # In order of preference: the earlier a file, the more of the pipeline it holds.
 FILE_NAMES = (
@@ -41,27 +49,30 @@ def choose(names: Iterable[str]) -> str:
     raise TokwrightError(f"it holds no tokenizer file ({', '.join(FILE_NAMES)})")
 
 
-def read(path: Path, name: str, pattern: str | None) -> Tokenizer:
+def read(path: Path, pattern: str | None) -> Source:
     if path.is_dir():
         path /= choose(child.name for child in path.iterdir())
     # A pipe can be read only once, and a GGUF file is too large to be read whole.
     if path.is_file() and (metadata := gguf_header.read(path)) is not None:
         from tokwright.tokenizer.formats import gguf
 
-        engine = gguf.read(metadata, pattern)
-        return Tokenizer(name, engine, "gguf", _hash_of(engine), path)
+        definition = gguf.read(metadata, pattern)
+        used = pattern if gguf.needs_pattern(metadata) else None
+        return definition, Origin("gguf", _hash_of(definition), path, pattern=used)
     data = read_bytes(path)
     if _is_merges(path, data):
         paired = path.name.split("merges.txt")[0] + "vocab.json"
         if (vocab := vocab_files.beside(path, paired, "vocab.json", "encoder.json")) is None:
             raise TokwrightError("a merges.txt needs its vocab.json in the same folder")
         path, data = vocab, read_bytes(vocab)
-    kind, engine = _read(path, data, pattern)
-    if kind in ("vocab.json", "vocab.txt"):  # the files beside it shape the ids too
-        return Tokenizer(name, engine, kind, _hash_of(engine), path)
+    kind, definition = _read(path, data, pattern)
     if kind == "tiktoken ranks" and config_path(path).is_file():
         data += read_bytes(config_path(path))
-    return Tokenizer(name, engine, kind, hashlib.sha256(data).hexdigest(), path)
+    # The files beside a vocab file shape the ids too.
+    digest = _hash_of(definition) if kind in ("vocab.json", "vocab.txt") else sha256(data)
+    return definition, Origin(
+        kind, digest, path, pattern=pattern if kind in TAKES_PATTERN else None
+    )
 
 
 def config_path(ranks: Path) -> Path:
@@ -69,28 +80,28 @@ def config_path(ranks: Path) -> Path:
     return ranks.with_name(plain_name(ranks).name + ".config.json")
 
 
-def _hash_of(engine: Engine) -> str:
-    return hashlib.sha256(msgspec.json.encode(engine.__reduce__()[1])).hexdigest()
+def _hash_of(definition: Definition) -> str:
+    """The hash of the file that would hold this tokenizer whole."""
+    content = definition.sentencepiece or msgspec.json.encode(
+        tokenizer_json.document_of(definition)
+    )
+    return sha256(content)
 
 
 def _is_merges(path: Path, data: bytes) -> bool:
     return data.startswith(b"#version") or plain_name(path).name.endswith("merges.txt")
 
 
-def _read(path: Path, data: bytes, pattern: str | None) -> tuple[str, Engine]:
+def _read(path: Path, data: bytes, pattern: str | None) -> tuple[str, Definition]:
     if regex.match(rb"(?s)\n.{1,2}\n.{1,130}?\x15", data):  # a first piece, then its score
-        from tokwright.tokenizer.engines.sentencepiece import SentencePieceEngine
+        from tokwright.tokenizer.formats import sentencepiece
 
-        return "sentencepiece", SentencePieceEngine(data)
+        return "sentencepiece", sentencepiece.read(data)
     if regex.match(rb"\s*\{", data):
         return _read_json(path, data, pattern)
     if data.startswith(b"\x80"):
-        from tokwright.tokenizer.formats import pickled
-
         return "tiktoken pickle", pickled.read(data)
     if regex.match(rb"\s*[A-Za-z0-9+/]+=*[ \t]+\d+\s", data):
-        from tokwright.tokenizer.formats import ranks
-
         return "tiktoken ranks", ranks.read(data, pattern, config_path(path))
     if regex.search(rb"(?m)^\[UNK\][ \t\r]*$", data):
         return "vocab.txt", vocab_files.read_wordpiece(path, data.decode())
@@ -98,22 +109,21 @@ def _read(path: Path, data: bytes, pattern: str | None) -> tuple[str, Engine]:
         raise TokwrightError("it is a Git LFS pointer: run `git lfs pull` to fetch the real file")
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise TokwrightError("it is UTF-16: save it as UTF-8")
-    hint = "; for several corpus files, repeat --corpus or quote the glob"
-    hint *= plain_name(path).suffix in (".txt", ".jsonl", ".csv", ".parquet")
-    raise TokwrightError(
-        f"it is not in a tokenizer format that we read{hint}" if data else "it is empty"
-    )
+    if not data:
+        raise TokwrightError("it is empty")
+    fault = "it is not in a tokenizer format that we read"
+    if plain_name(path).suffix in (".txt", ".jsonl", ".csv", ".parquet"):
+        fault += "; for several corpus files, repeat --corpus or quote the glob"
+    raise TokwrightError(fault)
 
 
-def _read_json(path: Path, data: bytes, pattern: str | None) -> tuple[str, Engine]:
+def _read_json(path: Path, data: bytes, pattern: str | None) -> tuple[str, Definition]:
     fields = msgspec.json.decode(data, type=tokenizer_json.Fields)
     if memoryview(fields.get("model", b""))[:1] == b"{":
-        return "tokenizer.json", tokenizer_json.read(fields)
+        return "tokenizer.json", tokenizer_json.of_fields(fields)
     if "bpe_merges" in fields:
         return "textbook BPE", textbook.read(data)
     if memoryview(fields.get("config", b""))[:1] == b"{" and "vocab" in fields:
-        from tokwright.tokenizer.formats import tekken
-
         return "tekken", tekken.read(data)
     if "pat_str" in fields and "special_tokens" in fields:
         raise TokwrightError("it holds only a rank file's pattern: name the rank file")

@@ -1,20 +1,23 @@
 """The vocabulary of a GGUF file, with the pipeline that llama.cpp puts around it."""
 
+from dataclasses import replace
+
 import msgspec
 
 from tokwright.core.data import Json
-from tokwright.core.errors import TokwrightError
-from tokwright.tokenizer.engines.base import Engine
-from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
-from tokwright.tokenizer.formats.export import marker_decoder, merges_by_score
+from tokwright.core.errors import PatternNeeded, TokwrightError
 from tokwright.tokenizer.formats.gguf_splits import ADD_BOS, IGNORE_MERGES, MARKED, SPLITS
 from tokwright.tokenizer.model.alphabet import ALPHABET, spell
-from tokwright.tokenizer.model.patterns import PATTERNS, PatternNeeded, resolve
+from tokwright.tokenizer.model.definition import Definition
+from tokwright.tokenizer.model.models import BPE, ListedBPE, ScoredBPE, WordPiece
+from tokwright.tokenizer.model.patterns import PASS_A_PATTERN, PATTERNS, resolve
 from tokwright.tokenizer.model.pipeline import (
     BYTE_LEVEL,
     MARKER,
+    WORDPIECE_DECODER,
+    AddedToken,
     Pipeline,
-    added_token,
+    marker_decoder,
     replace_step,
     sequence,
     split_step,
@@ -59,20 +62,26 @@ class _File(msgspec.Struct):
         return self.tokens[token_id or 0] if known else None
 
 
-def read(metadata: Json, pattern: str | None) -> Engine:
+def read(metadata: Json, pattern: str | None) -> Definition:
     """`pattern` stands in for a pre-tokenizer name that is missing or that we do not know."""
     file = _checked(metadata)
     if file.model == "t5":
         return _unigram(file)
     if file.model == "bert":
-        return HuggingFaceEngine(_wordpiece(file))
+        return _wordpiece(file)
     if file.model in ("llama", "gemma4") or (file.model == "gpt2" and file.pre in MARKED):
-        return HuggingFaceEngine(_marked_bpe(file))
+        return _marked_bpe(file)
     if file.model == "gpt2":
-        return HuggingFaceEngine(_byte_level_bpe(file, pattern))
+        return _byte_level_bpe(file, pattern)
     raise TokwrightError(
         f"its tokenizer.ggml.model is {file.model[:40]!r}, not gpt2, llama, gemma4, bert or t5"
     )
+
+
+def needs_pattern(metadata: Json) -> bool:
+    """Whether the file is a byte-level BPE whose pre-tokenizer we do not know by its name."""
+    name = metadata.get(_PREFIX + "pre", "")
+    return metadata.get(_PREFIX + "model") == "gpt2" and name not in SPLITS and name not in MARKED
 
 
 def _checked(metadata: Json) -> _File:
@@ -97,61 +106,69 @@ def _checked(metadata: Json) -> _File:
     return file
 
 
-def _byte_level_bpe(file: _File, pattern: str | None) -> Json:
+def _byte_level_bpe(file: _File, pattern: str | None) -> Definition:
     if not (patterns := SPLITS.get(file.pre)):
         if pattern is None:
             named = f"{file.pre[:40]!r}, which we do not know" if file.pre else "missing"
             raise PatternNeeded(
-                f"its pre-tokenizer name (tokenizer.ggml.pre) is {named}: "
-                f"pass --pattern with a regex or one of {', '.join(PATTERNS)}"
+                f"its pre-tokenizer name (tokenizer.ggml.pre) is {named}", PASS_A_PATTERN
             )
         patterns = (resolve(pattern),)
     ends_as_gpt2 = patterns[-1] == PATTERNS["gpt2"]
     splits = [split_step(regex) for regex in patterns[: len(patterns) - ends_as_gpt2]]
     added = _added_tokens(file)
-    pipeline = Pipeline([], [*splits, BYTE_LEVEL | {"use_regex": ends_as_gpt2}], added)
+    splits.append(BYTE_LEVEL | {"use_regex": ends_as_gpt2})
     # Added tokens are plain text. DeepSeek's `ü` must not decode as the byte that it spells.
-    plain = [token["content"] for token in added if len(token["content"]) == 1]
+    plain = [token.content for token in added if len(token.content) == 1]
     respell = [
         replace_step(rf"\A{char}\z", spell(char.encode()), "Regex")
         for char in plain
         if char in ALPHABET and not char.isascii()
     ]
     # Those at the end stay out of the model, as in a maker's tokenizer.json.
-    size, added_ids = len(file.tokens), {token["id"] for token in added}
+    size, added_ids = len(file.tokens), {token.id for token in added}
     while size - 1 in added_ids and size > 256:
         size -= 1
-    model = _bpe(file.tokens[:size], _merges(file)) | {"ignore_merges": file.pre in IGNORE_MERGES}
-    document = pipeline.document(model, sequence("decoder", [*respell, BYTE_LEVEL]))
-    return document | {"post_processor": _template(file, add_bos=file.pre in ADD_BOS)}
+    model = ListedBPE(
+        vocab=_ids(file.tokens[:size]),
+        listed=_merges(file),
+        ignore_merges=file.pre in IGNORE_MERGES,
+    )
+    decoder = sequence("decoder", (*respell, BYTE_LEVEL))
+    processor = _template(file, add_bos=file.pre in ADD_BOS)
+    return Definition(Pipeline((), tuple(splits), added, decoder, processor), model)
 
 
-def _marked_bpe(file: _File) -> Json:
+def _marked_bpe(file: _File) -> Definition:
     """A BPE over characters, from SentencePiece's scores or from merges."""
     scored = file.model == "llama"
     prefix = scored and file.add_space_prefix is not False
-    normalizers = [{"type": "Prepend", "prepend": MARKER}] * prefix + [replace_step(" ", MARKER)]
-    splits = []
+    normalizers: tuple[Json, ...] = (replace_step(" ", MARKER),)
+    if prefix:
+        normalizers = ({"type": "Prepend", "prepend": MARKER}, *normalizers)
+    splits: tuple[Json, ...] = ()
+    vocab = _ids(file.tokens)
+    model: BPE
     if scored:
         rows = zip(file.tokens, file.scores, file.token_type, strict=True)
         scores = {token: score for token, score, kind in rows if kind == _NORMAL}
-        model = _bpe(file.tokens, merges_by_score(scores))
+        model = ScoredBPE(vocab=vocab, scores=scores)
         file.bos_token_id = 1 if file.bos_token_id is None else file.bos_token_id
     else:
-        model = _bpe(file.tokens, _merges(file))
-        # llama.cpp cuts at line ends, which matters only if a token reaches over one.
+        model = ListedBPE(vocab=vocab, listed=_merges(file))
+        # llama.cpp splits at line ends, which matters only if a token reaches over one.
         if any("\n" in token and token.strip("\n") for token in file.tokens):
-            splits = [split_step(r"\n+")]
+            splits = (split_step(r"\n+"),)
     unknown = file.tokens[file.token_type.index(_UNKNOWN)] if _UNKNOWN in file.token_type else None
-    model["unk_token"] = file.token(file.unknown_token_id) or unknown
-    model["byte_fallback"] = "<0x0A>" in model["vocab"]
-    pipeline = Pipeline(normalizers, splits, _added_tokens(file))
-    document = pipeline.document(model, marker_decoder(prefix))
-    return document | {"post_processor": _template(file, add_bos=file.model != "gpt2")}
+    unknown = file.token(file.unknown_token_id) or unknown
+    model = replace(model, unknown_token=unknown, byte_fallback="<0x0A>" in vocab)
+    processor = _template(file, add_bos=file.model != "gpt2")
+    pipeline = Pipeline(normalizers, splits, _added_tokens(file), marker_decoder(prefix), processor)
+    return Definition(pipeline, model)
 
 
-def _bpe(tokens: list[str], merges: list[str] | list[list[str]]) -> Json:
-    return {"type": "BPE", "vocab": {token: i for i, token in enumerate(tokens)}, "merges": merges}
+def _ids(tokens: list[str]) -> dict[str, int]:
+    return {token: i for i, token in enumerate(tokens)}
 
 
 def _merges(file: _File) -> list[str]:
@@ -161,7 +178,7 @@ def _merges(file: _File) -> list[str]:
     return list(dict.fromkeys(file.merges))
 
 
-def _wordpiece(file: _File) -> Json:
+def _wordpiece(file: _File) -> Definition:
     """GGUF marks the pieces that start a word, where WordPiece marks those that do not."""
 
     def respelled(token: str, kind: int) -> str:
@@ -170,31 +187,23 @@ def _wordpiece(file: _File) -> Json:
         return token[1:] if token.startswith(MARKER) else "##" + token
 
     file.tokens = list(map(respelled, file.tokens, file.token_type))
-    vocab = {token: i for i, token in enumerate(file.tokens)}
-    model = {
-        "type": "WordPiece",
-        "unk_token": file.token(file.unknown_token_id) or "[UNK]",
-        "continuing_subword_prefix": "##",
-        "max_input_chars_per_word": 100,
-        "vocab": vocab,
-    }
+    vocab = _ids(file.tokens)
+    model = WordPiece(vocab=vocab, unknown_token=file.token(file.unknown_token_id) or "[UNK]")
     normalizer = {"type": "BertNormalizer", "clean_text": True, "handle_chinese_chars": True}
     normalizer |= {"strip_accents": file.strip_accents, "lowercase": file.lowercase}
-    pipeline = Pipeline([normalizer], [{"type": "BertPreTokenizer"}], _added_tokens(file))
-    document = pipeline.document(model, {"type": "WordPiece", "prefix": "##", "cleanup": True})
     file.bos_token_id = vocab.get("[CLS]", file.bos_token_id)
     file.eos_token_id = vocab.get("[SEP]", file.eos_token_id)
     file.add_bos_token = file.add_eos_token = True
-    return document | {"post_processor": _template(file, add_bos=True)}
+    split, processor = {"type": "BertPreTokenizer"}, _template(file, add_bos=True)
+    pipeline = Pipeline((normalizer,), (split,), _added_tokens(file), WORDPIECE_DECODER, processor)
+    return Definition(pipeline, model)
 
 
-def _unigram(file: _File) -> Engine:
+def _unigram(file: _File) -> Definition:
     """llama.cpp follows SentencePiece here, so the file goes back to being its model."""
-    from sentencepiece import sentencepiece_model_pb2
+    from tokwright.tokenizer.formats import sentencepiece
 
-    from tokwright.tokenizer.engines.sentencepiece import SentencePieceEngine
-
-    proto = sentencepiece_model_pb2.ModelProto()  # type: ignore[attr-defined]
+    proto = sentencepiece.parse(b"")
     unknown = file.token(2 if file.unknown_token_id is None else file.unknown_token_id)
     for token, score, kind in zip(file.tokens, file.scores, file.token_type, strict=True):
         kind = {_UNKNOWN: _CONTROL, _BYTE: _UNUSED}.get(kind, kind)
@@ -203,16 +212,18 @@ def _unigram(file: _File) -> Engine:
     spec.precompiled_charsmap = bytes(byte & 0xFF for byte in file.precompiled_charsmap)
     spec.add_dummy_prefix = bool(file.add_space_prefix)
     spec.remove_extra_whitespaces = file.remove_extra_whitespaces
-    return SentencePieceEngine(proto.SerializeToString())
+    return sentencepiece.read(proto.SerializeToString())
 
 
-def _added_tokens(file: _File) -> list[Json]:
+def _added_tokens(file: _File) -> tuple[AddedToken, ...]:
     added = []
     for i, (token, kind) in enumerate(zip(file.tokens, file.token_type, strict=True)):
         if kind in (_UNKNOWN, _CONTROL, _USER_DEFINED) or token in _ALWAYS_CONTROL:
             special = kind != _USER_DEFINED or token in _ALWAYS_CONTROL or token == "</s>"
-            added.append(added_token(i, token, special) | _stripping(file, token))
-    return added
+            added.append(
+                AddedToken(id=i, content=token, special=special, **_stripping(file, token))
+            )
+    return tuple(added)
 
 
 def _stripping(file: _File, token: str) -> Json:

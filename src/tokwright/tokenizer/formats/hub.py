@@ -6,7 +6,7 @@ from pathlib import Path
 from huggingface_hub import errors, hf_hub_download, list_repo_files, try_to_load_from_cache
 from huggingface_hub.utils import disable_progress_bars
 
-from tokwright.core.errors import TokwrightError
+from tokwright.core.errors import NoSuchModel, TokwrightError
 from tokwright.tokenizer.formats.detect import FILE_NAMES, choose
 from tokwright.tokenizer.formats.vocab_files import CONFIGS
 
@@ -20,11 +20,11 @@ def fetch(spec: str) -> Path:
         with disable_progress_bars():
             return _fetch(repository, revision or None)
     except errors.HFValidationError:
-        raise TokwrightError("no such file or folder, and it is not a Hugging Face id") from None
+        raise NoSuchModel("it is not a Hugging Face id") from None
     except Exception as error:
         if isinstance(error, TokwrightError):
             raise
-        raise TokwrightError(_explain(error, repository)) from error
+        raise _explained(error, repository) from error
 
 
 def _fetch(repository: str, revision: str | None) -> Path:
@@ -59,22 +59,22 @@ def fetch_beside(spec: str, names: tuple[str, ...]) -> None:
             hf_hub_download(repository, name, revision=revision or None)
 
 
-def _explain(error: BaseException, repository: str) -> str:
+def _explained(error: BaseException, repository: str) -> TokwrightError:
     cause = error.__cause__ or error
     status = getattr(getattr(cause, "response", None), "status_code", None)
     if isinstance(error, errors.GatedRepoError):
-        return (
+        return TokwrightError(
             f"the model is gated: accept its terms at huggingface.co/{repository}, "
             "then run `hf auth login`"
         )
     if isinstance(error, errors.RevisionNotFoundError):
-        return "the model has no such revision: check what follows the @"
+        return TokwrightError("the model has no such revision: check what follows the @")
     if isinstance(error, errors.RepositoryNotFoundError) or status in (401, 403, 404):
-        return (
-            "no such file or folder, and Hugging Face has no such model that you can read: "
+        return NoSuchModel(
+            "Hugging Face has no such model that you can read: "
             "check the spelling, or run `hf auth login` if it is private or gated"
         )
-    return (
+    return TokwrightError(
         f"Hugging Face could not be reached ({type(cause).__name__}) and the model is not in its "
         "cache: check the network, or pass a local file"
     )

@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 
 from tokwright.core.errors import TokwrightError
-from tokwright.tokenizer.engines.tiktoken import TiktokenEngine
 from tokwright.tokenizer.formats import ranks
+from tokwright.tokenizer.model.definition import Definition
 
 _ENCODING, _ENCODE, _BYTES, _INSTANCE = object(), object(), object(), object()
 _NAMES = {
@@ -30,7 +30,7 @@ class _State(msgspec.Struct):
     special_tokens: dict[str, int]
 
 
-def read(data: bytes) -> TiktokenEngine:
+def read(data: bytes) -> Definition:
     try:
         state = _state_of(data)
     except TokwrightError:
@@ -40,7 +40,7 @@ def read(data: bytes) -> TiktokenEngine:
     if isinstance(state, str):  # a built-in encoding is pickled as its name
         return ranks.named(state)
     fields = msgspec.convert(state, _State, builtin_types=(bytes,))
-    return TiktokenEngine(fields.mergeable_ranks, fields.pat_str, fields.special_tokens)
+    return ranks.define(fields.mergeable_ranks, fields.pat_str, fields.special_tokens)
 
 
 def _state_of(data: bytes) -> Any:

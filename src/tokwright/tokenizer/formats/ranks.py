@@ -1,19 +1,23 @@
 """tiktoken's named encodings, and rank files: a base64 token and its rank on each line."""
 
 import binascii
-import hashlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
-import tiktoken
+import regex
 
-from tokwright.core.errors import TokwrightError, blame
+from tokwright.core.errors import PatternNeeded, TokwrightError, blame
 from tokwright.core.files import read_bytes
-from tokwright.tokenizer.engines.tiktoken import TiktokenEngine
+from tokwright.core.hashing import sha256, short_hash
 from tokwright.tokenizer.formats.known_ranks import KNOWN_RANKS
-from tokwright.tokenizer.model.patterns import PATTERNS, PatternNeeded, resolve
+from tokwright.tokenizer.model.definition import Definition
+from tokwright.tokenizer.model.models import RankedBPE
+from tokwright.tokenizer.model.patterns import PASS_A_PATTERN, at_a_space, resolve
+from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, AddedToken, Pipeline, split_step
+from tokwright.tokenizer.model.vocabulary import UTF8_BYTES, check_ids
 
 
 class _Config(msgspec.Struct, omit_defaults=True):
@@ -26,26 +30,51 @@ class _Config(msgspec.Struct, omit_defaults=True):
     ranks_sha256: str | None = None
 
 
-def read(data: bytes, pattern: str | None, config_path: Path) -> TiktokenEngine:
+def define(
+    ranks: dict[bytes, int],
+    pattern: str,
+    specials: dict[str, int],
+    nfc: bool = False,
+    always: Collection[str] = (),
+) -> Definition:
+    """A tokenizer for tiktoken. `always` names those of `specials` that any text can hold."""
+    check_ids([*ranks.values(), *specials.values()])
+    if len(set(ranks.values())) != len(ranks):
+        raise TokwrightError("two tokens have the same rank")
+    if missing := [byte for byte in UTF8_BYTES if bytes([byte]) not in ranks]:
+        raise TokwrightError(f"byte 0x{missing[0]:02X} has no rank, and tiktoken needs every byte")
+    with suppress(regex.error):  # tiktoken itself reports a pattern that is malformed.
+        if regex.fullmatch(pattern, ""):
+            raise TokwrightError("the split pattern matches empty text, which crashes tiktoken")
+    split = split_step(pattern)
+    if at_a_space(pattern) != "splits":
+        split |= {"behavior": "Removed", "invert": True}  # tiktoken drops unmatched text.
+    added = tuple(
+        AddedToken(id=token_id, content=text, special=text not in always)
+        for text, token_id in specials.items()
+    )
+    normalizers = ({"type": "NFC"},) if nfc else ()
+    pipeline = Pipeline(normalizers, (split, BYTE_LEVEL), added, BYTE_LEVEL, pattern=pattern)
+    return Definition(pipeline, RankedBPE(ranks=ranks))
+
+
+def read(data: bytes, pattern: str | None, config_path: Path) -> Definition:
     ranks = _parse(data.splitlines())
-    # Hashed as tiktoken writes the file, whatever line ends this copy has.
-    lines = filter(None, map(bytes.strip, data.splitlines()))
-    digest = hashlib.sha256(b"\n".join(lines) + b"\n").hexdigest()
+    # It is hashed as tiktoken writes the file, whatever line ends this copy has.
+    clean = b"\n".join(filter(None, map(bytes.strip, data.splitlines()))) + b"\n"
     if config_path.is_file():
         with blame(config_path.name):
-            config = _read_config(config_path, digest)
-        regex, nfc = resolve(pattern) if pattern else config.pat_str, config.normalizer == "NFC"
-        return TiktokenEngine(ranks, regex, config.special_tokens, nfc, config.always_allowed)
-    known = KNOWN_RANKS.get(digest[:16])
-    if known:
-        regex = resolve(pattern or known.pattern)
-        return TiktokenEngine(ranks, regex, known.specials(), known.nfc)
+            config = _read_config(config_path, sha256(clean))
+        split, nfc = resolve(pattern) if pattern else config.pat_str, config.normalizer == "NFC"
+        return define(ranks, split, config.special_tokens, nfc, config.always_allowed)
+    if known := KNOWN_RANKS.get(short_hash(clean)):
+        return define(ranks, resolve(pattern or known.pattern), known.specials(), known.nfc)
     if pattern is None:
         raise PatternNeeded(
-            "a rank file does not say how text is split, and this is not one that we know: "
-            f"pass --pattern with a regex or one of {', '.join(PATTERNS)}"
+            "a rank file does not say how text is split, and this is not one that we know",
+            PASS_A_PATTERN,
         )
-    return TiktokenEngine(ranks, resolve(pattern), {})
+    return define(ranks, resolve(pattern), {})
 
 
 def _read_config(path: Path, digest: str) -> _Config:
@@ -69,7 +98,9 @@ def _parse(lines: Iterable[bytes]) -> dict[bytes, int]:
     return ranks
 
 
-def named(name: str) -> TiktokenEngine:
+def named(name: str) -> Definition:
+    import tiktoken
+
     if name not in tiktoken.list_encoding_names():
         raise TokwrightError(f"tiktoken has no encoding named {name!r}")
     try:
@@ -81,25 +112,27 @@ def named(name: str) -> TiktokenEngine:
         ) from error
 
 
-def of_encoding(encoding: Any) -> TiktokenEngine:
-    return TiktokenEngine(encoding._mergeable_ranks, encoding._pat_str, encoding._special_tokens)
+def of_encoding(encoding: Any) -> Definition:
+    return define(encoding._mergeable_ranks, encoding._pat_str, encoding._special_tokens)
 
 
-def content_of(engine: TiktokenEngine) -> bytes:
-    """An engine's rank file."""
-    ranked = sorted(engine.ranks.items(), key=lambda item: item[1])
+def write(definition: Definition) -> bytes:
+    """The rank file of a definition that `define` made."""
+    assert isinstance(definition.model, RankedBPE)
+    ranked = sorted(definition.model.ranks.items(), key=lambda item: item[1])
     return b"".join(
         b"%s %d\n" % (binascii.b2a_base64(token, newline=False), rank) for token, rank in ranked
     )
 
 
-def config_of(engine: TiktokenEngine, content: bytes) -> bytes:
-    """The JSON file that goes beside the engine's rank file, whose bytes are `content`."""
+def write_config(definition: Definition, rank_file: bytes) -> bytes:
+    """The JSON file that goes beside the rank file."""
+    pipeline = definition.pipeline
     config = _Config(
-        engine.pattern,
-        engine.specials,
-        list(engine.always),
-        "NFC" if engine.nfc else None,
-        hashlib.sha256(content).hexdigest(),
+        pipeline.pattern or "",
+        {token.content: token.id for token in pipeline.added_tokens},
+        [token.content for token in pipeline.matched_tokens("text")],
+        "NFC" if pipeline.has("NFC") else None,
+        sha256(rank_file),
     )
     return msgspec.json.format(msgspec.json.encode(config)) + b"\n"

@@ -3,7 +3,8 @@
 import msgspec
 
 from tokwright.core.errors import TokwrightError
-from tokwright.tokenizer.engines.tiktoken import TiktokenEngine
+from tokwright.tokenizer.formats.ranks import define
+from tokwright.tokenizer.model.definition import Definition
 
 _MAX_SPECIALS = 1 << 16
 # Files up to version 7 do not list their special tokens.
@@ -37,7 +38,7 @@ class _File(msgspec.Struct):
     special_tokens: list[_Special] | None = None
 
 
-def read(data: bytes) -> TiktokenEngine:
+def read(data: bytes) -> Definition:
     file = msgspec.json.decode(data, type=_File)
     specials = _specials(file)
     # The file ranks more tokens than the model has ids for.
@@ -48,7 +49,7 @@ def read(data: bytes) -> TiktokenEngine:
         raise TokwrightError(
             f"its vocab does not start with {size:,} distinct tokens in rank order"
         )
-    return TiktokenEngine(ranks, file.config.pattern, specials)
+    return define(ranks, file.config.pattern, specials)
 
 
 def _specials(file: _File) -> dict[str, int]:

@@ -1,29 +1,29 @@
 """tokenizer.json version 2.0, restated as version 1.0, which both `tokenizers` lines read."""
 
+from dataclasses import replace
 from typing import Any
 
 from tokwright.core.data import Json
 from tokwright.core.errors import TokwrightError
 from tokwright.tokenizer.model.patterns import PATTERNS, to_oniguruma
-from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, Pipeline, sequence, split_step, steps
+from tokwright.tokenizer.model.pipeline import (
+    BYTE_LEVEL,
+    AddedToken,
+    Pipeline,
+    sequence,
+    split_step,
+)
 
 
-def downgrade(document: Json) -> Json:
-    model = dict(document["model"])
-    stages = {
-        stage: [_step(step, stage) for step in steps(document, stage)]
-        for stage in ("normalizer", "pre_tokenizer", "decoder")
-    }
-    splits = _pre_tokenizers(
-        stages["pre_tokenizer"], document.get("piece_normalizer"), model.pop("byte_level", False)
+def downgrade(pipeline: Pipeline, piece_normalizer: Json | None, byte_level: bool) -> Pipeline:
+    splits = [_step(step, "pre_tokenizer") for step in pipeline.pre_tokenizers]
+    return replace(
+        pipeline,
+        normalizers=tuple(_step(step, "normalizer") for step in pipeline.normalizers),
+        pre_tokenizers=tuple(_pre_tokenizers(splits, piece_normalizer, byte_level)),
+        decoder=sequence("decoder", tuple(_step(step, "decoder") for step in pipeline.decoders)),
+        post_processor=_template(pipeline.post_processor, pipeline.added_tokens),
     )
-    added = [{k: v for k, v in t.items() if k != "control"} for t in document["added_tokens"]]
-    pipeline = Pipeline(stages["normalizer"], splits, added)
-    return pipeline.document(model, sequence("decoder", stages["decoder"])) | {
-        "padding": document.get("padding"),
-        "truncation": document.get("truncation"),
-        "post_processor": _template(document.get("post_processor"), added),
-    }
 
 
 def _step(step: Json, stage: str) -> Json:
@@ -58,10 +58,10 @@ def _pre_tokenizers(
     raise TokwrightError("its piece_normalizer has no equivalent in tokenizer.json version 1.0")
 
 
-def _template(processor: Json | None, added: list[Json]) -> Json | None:
+def _template(processor: Json | None, added: tuple[AddedToken, ...]) -> Json | None:
     if processor is None or processor["type"] != "TemplateProcessing":
         return processor
-    names = {token["id"]: token["content"] for token in added}
+    names = {token.id: token.content for token in added}
     specials: Json = {}
 
     def restate(parts: list[Json]) -> list[Json]:

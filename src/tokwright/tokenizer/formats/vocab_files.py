@@ -1,26 +1,36 @@
 """vocab.json with merges.txt, and vocab.txt. Neither holds a pipeline, so it must be found."""
 
-import hashlib
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import regex
 
 from tokwright.core.data import Json
-from tokwright.core.errors import TokwrightError, blame
+from tokwright.core.errors import PatternNeeded, TokwrightError, blame
 from tokwright.core.files import COMPRESSED, read_bytes, split_lines
-from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
+from tokwright.core.hashing import short_hash
 from tokwright.tokenizer.formats import tokenizer_json
-from tokwright.tokenizer.model.patterns import PATTERNS, PatternNeeded, resolve
-from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, Pipeline, added_token, split_step
+from tokwright.tokenizer.model.definition import Definition
+from tokwright.tokenizer.model.models import ListedBPE, Merge, WordPiece, parse_merge
+from tokwright.tokenizer.model.patterns import PASS_A_PATTERN, PATTERNS, UNSPLIT, resolve
+from tokwright.tokenizer.model.pipeline import (
+    BYTE_LEVEL,
+    MARKER,
+    WORDPIECE_DECODER,
+    AddedToken,
+    Pipeline,
+    replace_step,
+    split_step,
+)
 
 CONFIGS = ("tokenizer_config.json", "config.json", "special_tokens_map.json", "added_tokens.json")
 
 _GPT2 = BYTE_LEVEL | {"use_regex": True}
-_FAMILIES: dict[str, tuple[list[Json], list[Json]]] = {
-    "gpt2": ([], [_GPT2]),
-    "smollm": ([], [{"type": "Digits", "individual_digits": True}, _GPT2]),
-    "qwen2": ([{"type": "NFC"}], [split_step(PATTERNS["qwen"]), BYTE_LEVEL]),
+_FAMILIES = {
+    "gpt2": Pipeline((), (_GPT2,)),
+    "smollm": Pipeline((), ({"type": "Digits", "individual_digits": True}, _GPT2)),
+    "qwen2": Pipeline(({"type": "NFC"},), (split_step(PATTERNS["qwen"]), BYTE_LEVEL)),
 }
 # By the SHA-256 of merges.txt. This outranks a config: SmolLM2's names GPT-2's class.
 _KNOWN_MERGES = {
@@ -43,7 +53,7 @@ def beside(path: Path, *names: str) -> Path | None:
     return next(filter(Path.is_file, paths), None)
 
 
-def read_bpe(path: Path, vocab: dict[str, int], pattern: str | None) -> HuggingFaceEngine:
+def read_bpe(path: Path, vocab: dict[str, int], pattern: str | None) -> Definition:
     paired = path.name.split("vocab.json")[0] + "merges.txt"
     merges_path = beside(path, paired, "merges.txt", "vocab.bpe")
     if merges_path is None:
@@ -51,27 +61,32 @@ def read_bpe(path: Path, vocab: dict[str, int], pattern: str | None) -> HuggingF
     with blame(merges_path.name):
         lines = split_lines(read_bytes(merges_path).decode())
         merges = _parse_merges(lines)
-    model = {"type": "BPE", "vocab": vocab, "merges": merges}
-    if pattern is None and (whole := _document_beside(path, vocab)):
-        return HuggingFaceEngine(whole | {"model": whole["model"] | model})
+    if pattern is None and (whole := _definition_beside(path, vocab)):
+        model = whole.model if isinstance(whole.model, ListedBPE) else ListedBPE(vocab=vocab)
+        return replace(whole, model=replace(model, listed=merges))
     config = _config(path)
-    normalizers: list[Json]
-    if pattern is not None:
-        if "Ġ" not in vocab:
-            raise TokwrightError("--pattern needs a byte-level vocabulary; load its tokenizer.json")
-        normalizers, splits = [], [split_step(resolve(pattern)), BYTE_LEVEL]
-    else:
-        normalizers, splits = _FAMILIES[_family(merges, config)]
-    if config.get("add_prefix_space") and splits == [_GPT2]:
-        splits = [_GPT2 | {"add_prefix_space": True}]
-    pipeline = Pipeline(normalizers, splits, _added_tokens(vocab, config))
-    return HuggingFaceEngine(pipeline.document(model, BYTE_LEVEL))
+    pipeline = _FAMILIES[_family(merges, config)] if pattern is None else _split_by(pattern, vocab)
+    if config.get("add_prefix_space") and pipeline.pre_tokenizers == (_GPT2,):
+        pipeline = Pipeline((), (_GPT2 | {"add_prefix_space": True},))
+    decoder = BYTE_LEVEL if pipeline.has("ByteLevel") else None
+    pipeline = replace(pipeline, added_tokens=_added_tokens(vocab, config), decoder=decoder)
+    return Definition(pipeline, ListedBPE(vocab=vocab, listed=merges))
 
 
-def read_wordpiece(path: Path, text: str) -> HuggingFaceEngine:
+def _split_by(pattern: str, vocab: dict[str, int]) -> Pipeline:
+    if "Ġ" in vocab:
+        return Pipeline((), (split_step(resolve(pattern)), BYTE_LEVEL))
+    if pattern != UNSPLIT:
+        raise TokwrightError(
+            "a split pattern needs a byte-level vocabulary; load its tokenizer.json"
+        )
+    return Pipeline((replace_step(" ", MARKER),)) if MARKER in vocab else Pipeline()
+
+
+def read_wordpiece(path: Path, text: str) -> Definition:
     vocab = {line.rstrip(" \t"): i for i, line in enumerate(split_lines(text.rstrip("\r\n")))}
-    if whole := _document_beside(path, vocab):
-        return HuggingFaceEngine(whole)
+    if whole := _definition_beside(path, vocab):
+        return whole
     config = _config(path)
     cased = any(regex.match(r"\p{Lu}\p{Ll}", token) for token in vocab)
     normalizer = {
@@ -81,50 +96,49 @@ def read_wordpiece(path: Path, text: str) -> HuggingFaceEngine:
         "strip_accents": config.get("strip_accents"),
         "lowercase": config.get("do_lower_case", not cased),
     }
-    model = {"type": "WordPiece", "vocab": vocab, "unk_token": "[UNK]"}
-    model |= {"continuing_subword_prefix": "##", "max_input_chars_per_word": 100}  # type: ignore[dict-item]
-    pipeline = Pipeline([normalizer], [{"type": "BertPreTokenizer"}], _added_tokens(vocab, config))
-    document = pipeline.document(model, {"type": "WordPiece", "prefix": "##", "cleanup": True})
+    processor = None
     if "[CLS]" in vocab and "[SEP]" in vocab:
         ends = {"cls": ["[CLS]", vocab["[CLS]"]], "sep": ["[SEP]", vocab["[SEP]"]]}
-        document["post_processor"] = {"type": "BertProcessing", **ends}
-    return HuggingFaceEngine(document)
+        processor = {"type": "BertProcessing", **ends}
+    split, added = {"type": "BertPreTokenizer"}, _added_tokens(vocab, config)
+    pipeline = Pipeline((normalizer,), (split,), added, WORDPIECE_DECODER, processor)
+    return Definition(pipeline, WordPiece(vocab=vocab, unknown_token="[UNK]"))
 
 
-def _parse_merges(lines: list[str]) -> list[list[str]]:
+def _parse_merges(lines: list[str]) -> list[Merge]:
     merges = []
     for number, line in enumerate(lines, 1):
         # Only the first line can be a header: `# #` is a merge.
         if line.strip(" \t") and not (number == 1 and line.startswith("#version")):
-            merges.append(line.strip(" \t").split(" "))
-            if len(merges[-1]) != 2:
-                raise TokwrightError(f"line {number} is not two tokens with a space between them")
+            try:
+                merges.append(parse_merge(line.strip(" \t")))
+            except ValueError:
+                fault = f"line {number} is not two tokens with a space between them"
+                raise TokwrightError(fault) from None
     return merges
 
 
-def _family(merges: list[list[str]], config: Json) -> str:
+def _family(merges: list[Merge], config: Json) -> str:
     listing = "".join(f"{left} {right}\n" for left, right in merges)
     for header in (_MERGES_HEADER, ""):
-        digest = hashlib.sha256((header + listing).encode()).hexdigest()
-        if digest[:16] in _KNOWN_MERGES:
-            return _KNOWN_MERGES[digest[:16]]
+        if family := _KNOWN_MERGES.get(short_hash((header + listing).encode())):
+            return family
     named = config.get("tokenizer_class") or config.get("model_type") or ""
     if family := _CLASSES.get(regex.sub("Tokenizer(Fast)?$", "", named).lower()):
         return family
     raise PatternNeeded(
-        "vocab.json and merges.txt do not say how text is split, and no config beside them does: "
-        f"pass --pattern with a regex or one of {', '.join(PATTERNS)}"
+        "vocab.json and merges.txt do not say how text is split, and no config beside them does",
+        PASS_A_PATTERN,
     )
 
 
-def _document_beside(path: Path, vocab: dict[str, int]) -> Json | None:
+def _definition_beside(path: Path, vocab: dict[str, int]) -> Definition | None:
     """The tokenizer.json in the same folder, if it is the same tokenizer."""
     if (found := beside(path, "tokenizer.json")) is None:
         return None
     with blame(found.name):
-        fields = msgspec.json.decode(read_bytes(found), type=tokenizer_json.Fields)
-        document = tokenizer_json.parse(fields)
-        return document if msgspec.json.decode(document["model"]["vocab"]) == vocab else None
+        whole = tokenizer_json.read(read_bytes(found))
+        return whole if whole.model.spellings == vocab else None
 
 
 def _config(path: Path) -> Json:
@@ -137,13 +151,18 @@ def _config(path: Path) -> Json:
     return config
 
 
-def _added_tokens(vocab: dict[str, int], config: Json) -> list[Json]:
+def _added_tokens(vocab: dict[str, int], config: Json) -> tuple[AddedToken, ...]:
     if stated := config.get("added_tokens_decoder"):
-        tokens = [added_token(int(i), "") | token for i, token in stated.items()]
+        tokens = [
+            msgspec.convert({"special": True} | token | {"id": int(i)}, AddedToken)
+            for i, token in stated.items()
+        ]
     else:
         named = [value for key, value in config.items() if key.endswith("_token")]
         named += config.get("additional_special_tokens") or []
         specials = {x["content"] if isinstance(x, dict) else x for x in named} | {*_USUAL_SPECIALS}
         ids = {text: vocab[text] for text in specials if text in vocab} | config.get("added", {})
-        tokens = [added_token(i, text, special=text in specials) for text, i in ids.items()]
-    return sorted(tokens, key=lambda token: token["id"])
+        tokens = [
+            AddedToken(id=i, content=text, special=text in specials) for text, i in ids.items()
+        ]
+    return tuple(sorted(tokens, key=lambda token: token.id))

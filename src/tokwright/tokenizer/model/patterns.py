@@ -31,6 +31,9 @@ PATTERNS = {
     "llama4": _O200K,
     "qwen": _LLAMA3.replace("{1,3}", ""),
 }
+PASS_A_PATTERN = f"pass --pattern with a regex or one of {', '.join(PATTERNS)}"
+# Takes a whole text as one pre-token.
+UNSPLIT = r"[\s\S]+"
 _ALIASES = {"r50k": "gpt2", "p50k": "gpt2", "gpt4": "cl100k", "qwen2": "qwen", "qwen3": "qwen"}
 
 _LEXEME = regex.compile(
@@ -41,10 +44,6 @@ _LEXEME = regex.compile(
     regex.VERBOSE | regex.DOTALL,
 )
 _WHITESPACE_RULE = regex.compile(r"(?:(?:\\s|\[(?:\\?[rn\r\n])+\])[*+]*)+(?:\(\?!\\S\)|\$|\\z)?")
-
-
-class PatternNeeded(TokwrightError):
-    """The file holds no pipeline, and nothing tells us which it needs."""
 
 
 def resolve(pattern: str) -> str:

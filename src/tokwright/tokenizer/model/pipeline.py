@@ -1,20 +1,19 @@
-"""The stages before the model, described as tokenizer.json version 1.0 describes them."""
+"""The stages around the model. Each step is described as tokenizer.json version 1.0 does it."""
 
 from dataclasses import dataclass
-from typing import Any, Self
 
+from tokwright.core.data import Json
 from tokwright.tokenizer.model.patterns import to_oniguruma
 
-Json = dict[str, Any]
-
 MARKER = "▁"
-BYTE_LEVEL = {
+BYTE_LEVEL: Json = {
     "type": "ByteLevel",
     "add_prefix_space": False,
     "trim_offsets": True,
     "use_regex": False,
 }
-TRIM = {"type": "Replace", "pattern": {"Regex": r"\A +| +\z"}, "content": ""}
+TRIM: Json = {"type": "Replace", "pattern": {"Regex": r"\A +| +\z"}, "content": ""}
+WORDPIECE_DECODER: Json = {"type": "WordPiece", "prefix": "##", "cleanup": True}
 # `tokenizers` 1.x lets a file leave these out.
 _DEFAULTS: dict[str, Json] = {
     "Split": {"behavior": "Isolated", "invert": False},
@@ -23,18 +22,85 @@ _DEFAULTS: dict[str, Json] = {
 _MEMBERS = {"normalizer": "normalizers", "pre_tokenizer": "pretokenizers", "decoder": "decoders"}
 
 
-def steps(document: Json, stage: str) -> list[Json]:
-    """A stage of a tokenizer.json as a flat list, with every Sequence unpacked."""
-    step = document.get(stage)
-    if step is None or step["type"] != "Sequence":
-        return [_DEFAULTS.get(step["type"], {}) | step] if step else []
-    return [inner for member in step[_MEMBERS[stage]] for inner in steps({stage: member}, stage)]
+@dataclass(frozen=True, kw_only=True)
+class AddedToken:
+    """A token that is looked for in the text before the model runs."""
+
+    id: int
+    """The id that the file states. `Vocabulary.added` has the id that the token really gets."""
+    content: str
+    single_word: bool = False
+    lstrip: bool = False
+    rstrip: bool = False
+    normalized: bool = False
+    special: bool = False
+    """A special token is looked for only when the user asks to parse special tokens."""
 
 
-def sequence(stage: str, members: list[Json]) -> Json | None:
-    if len(members) < 2:
-        return members[0] if members else None
-    return {"type": "Sequence", _MEMBERS[stage]: members}
+@dataclass(frozen=True)
+class Pipeline:
+    normalizers: tuple[Json, ...] = ()
+    pre_tokenizers: tuple[Json, ...] = ()
+    added_tokens: tuple[AddedToken, ...] = ()
+    decoder: Json | None = None
+    post_processor: Json | None = None
+    pattern: str | None = None
+    """The split pattern in tiktoken's dialect, if the format states it so."""
+
+    def has(self, *types: str) -> bool:
+        return any(step["type"] in types for step in self.normalizers + self.pre_tokenizers)
+
+    def matched_tokens(self, specials: str) -> list[AddedToken]:
+        """The added tokens that are looked for in a text."""
+        return [token for token in self.added_tokens if specials == "parse" or not token.special]
+
+    @property
+    def decoders(self) -> tuple[Json, ...]:
+        return flattened("decoder", self.decoder)
+
+    @property
+    def space(self) -> str:
+        """What the normalizer makes of a space."""
+        replaced = (s["content"] for s in self.normalizers if s.get("pattern") == {"String": " "})
+        return next(replaced, " ")
+
+    @property
+    def marker(self) -> str | None:
+        """The character that stands for a space in the vocabulary."""
+        for step in self.pre_tokenizers + self.decoders:
+            if step["type"] == "Metaspace":
+                return step["replacement"]
+            if step["type"] == "Replace" and step["content"] == " ":
+                return step["pattern"].get("String")
+        return self.space.strip() or None
+
+    @property
+    def splitters(self) -> list[Json]:
+        """The pre-tokenizer steps that can split a text. Gemma's only step never matches."""
+        return [step for step in self.pre_tokenizers if not self._never_splits(step)]
+
+    def _never_splits(self, step: Json) -> bool:
+        if step["type"] == "Split":
+            return step["pattern"] == {"String": " "} and " " not in self.space
+        if step["type"] == "ByteLevel":
+            return step.get("use_regex") is False
+        return step["type"] == "Metaspace" and step.get("split") is False
+
+
+def flattened(stage: str, step: Json | None) -> tuple[Json, ...]:
+    """A stage of a tokenizer.json as its steps, with every Sequence unpacked."""
+    if step is None:
+        return ()
+    if step["type"] != "Sequence":
+        return (step | {k: v for k, v in _DEFAULTS.get(step["type"], {}).items() if k not in step},)
+    return tuple(inner for member in step[_MEMBERS[stage]] for inner in flattened(stage, member))
+
+
+def sequence(stage: str, steps: tuple[Json, ...]) -> Json | None:
+    """The steps as one stage of a tokenizer.json."""
+    if len(steps) < 2:
+        return steps[0] if steps else None
+    return {"type": "Sequence", _MEMBERS[stage]: list(steps)}
 
 
 def split_step(pattern: str) -> Json:
@@ -47,57 +113,9 @@ def replace_step(old: str, new: str, kind: str = "String") -> Json:
     return {"type": "Replace", "pattern": {kind: old}, "content": new}
 
 
-def added_token(token_id: int, content: str, special: bool = True) -> Json:
-    flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
-    return {"id": token_id, "content": content, **flags, "special": special}
-
-
-@dataclass(frozen=True)
-class Pipeline:
-    normalizers: list[Json]
-    pre_tokenizers: list[Json]
-    added_tokens: list[Json]
-
-    @classmethod
-    def of(cls, document: Json) -> Self:
-        added = document.get("added_tokens") or []
-        return cls(steps(document, "normalizer"), steps(document, "pre_tokenizer"), added)
-
-    def document(self, model: Json, decoder: Json | None = None) -> Json:
-        """A whole tokenizer.json with this pipeline."""
-        return {
-            "version": "1.0",
-            "truncation": None,
-            "padding": None,
-            "added_tokens": self.added_tokens,
-            "normalizer": sequence("normalizer", self.normalizers),
-            "pre_tokenizer": sequence("pre_tokenizer", self.pre_tokenizers),
-            "post_processor": None,
-            "decoder": decoder,
-            "model": model,
-        }
-
-    def has(self, *types: str) -> bool:
-        return any(step["type"] in types for step in self.normalizers + self.pre_tokenizers)
-
-    def matched_tokens(self, specials: str) -> list[Json]:
-        """The added tokens that are looked for in a text."""
-        return [token for token in self.added_tokens if specials == "parse" or not token["special"]]
-
-    @property
-    def space(self) -> str:
-        """What the normalizer makes of a space."""
-        replaced = (s["content"] for s in self.normalizers if s.get("pattern") == {"String": " "})
-        return next(replaced, " ")
-
-    @property
-    def splitters(self) -> list[Json]:
-        """The pre-tokenizer steps that can split a text. Gemma's only step never matches."""
-        return [step for step in self.pre_tokenizers if not self._idle(step)]
-
-    def _idle(self, step: Json) -> bool:
-        if step["type"] == "Split":
-            return step["pattern"] == {"String": " "} and " " not in self.space
-        if step["type"] == "ByteLevel":
-            return step.get("use_regex") is False
-        return step["type"] == "Metaspace" and step.get("split") is False
+def marker_decoder(dummy_prefix: bool) -> Json:
+    """The decoder for SentencePiece's spellings."""
+    decoders = [replace_step(MARKER, " "), {"type": "ByteFallback"}, {"type": "Fuse"}]
+    if dummy_prefix:
+        decoders.append({"type": "Strip", "content": " ", "start": 1, "stop": 0})
+    return {"type": "Sequence", "decoders": decoders}

@@ -12,6 +12,8 @@ from tokwright.core.ragged import Array, Ragged
 
 MAX_ID = 1 << 24
 BYTE_TOKENS = {f"<0x{byte:02X}>": bytes([byte]) for byte in range(256)}
+# The bytes that valid UTF-8 can hold.
+UTF8_BYTES = [*range(0xC0), *range(0xC2, 0xF5)]
 
 
 def check_ids(ids: Collection[int]) -> None:
@@ -67,3 +69,20 @@ class Vocabulary:
     @cached_property
     def packed(self) -> Ragged:
         return Ragged.of_bytes(self.tokens)
+
+    @cached_property
+    def ordinary_ids(self) -> Array:
+        """The model's entries that stand for text: all but special tokens and the unknown token."""
+        unknown = [] if self.unknown is None else [self.unknown]
+        return self.model_ids[np.isin(self.model_ids, [*self.special, *unknown], invert=True)]
+
+    @cached_property
+    def text_ids(self) -> Array:
+        """The ordinary ids, and the added tokens that are matched in any text."""
+        added = self.added.keys() - self.special - {self.unknown}
+        return np.union1d(self.ordinary_ids, np.fromiter(added, np.int64))
+
+    def has(self, token_id: int) -> bool:
+        """Whether some token has this id."""
+        in_range = 0 <= token_id < len(self.tokens)
+        return in_range and (bool(self.tokens[token_id]) or token_id in self.model_ids)

@@ -6,16 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from tokwright.core.jit import kernel
-from tokwright.core.ragged import Array, Ragged, offsets_of, padded, word, words_at
-from tokwright.core.unicode import code_points, decode, decompositions, utf8_lengths
+from tokwright.core.ragged import Array, Ragged, eight_byte_view, eight_bytes, offsets_of, padded
+from tokwright.core.unicode import code_points, decode, decompositions, token_text, utf8_lengths
 from tokwright.tokenizer.engines.base import Engine
 from tokwright.tokenizer.engines.chunks import Chunks
-from tokwright.tokenizer.engines.pretokens import Pretokenizer
 from tokwright.tokenizer.spans import align
-from tokwright.tokenizer.spans.characters import Fates
+from tokwright.tokenizer.spans.characters import CharacterTable
 
 _SPACE = ord(" ")
-# The vocabulary as `words_at`, its offsets, and each token's first eight bytes and size.
+# The vocabulary as `eight_byte_view`, its offsets, and each token's first eight bytes and size.
 _Tokens = tuple[Array, Array, Array]
 
 
@@ -38,14 +37,18 @@ class Loss:
         return places, sizes[places].astype(np.int64)
 
 
-class Fidelity:
-    def __init__(self, engine: Engine, pretokenizer: Pretokenizer) -> None:
-        self._engine = engine
-        self._whole_words = engine.model["type"] in ("WordPiece", "WordLevel")
-        self._fates = Fates(self._alone, engine, pretokenizer if self._whole_words else None)
+class Aligner:
+    """Lines texts up with what their tokens spell."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._definition = engine, engine.definition
+        self._whole_words = engine.definition.model.kind in ("WordPiece", "WordLevel")
+        self._characters = CharacterTable(
+            self._alone, engine.definition.model, engine.pretokenizer if self._whole_words else None
+        )
 
     def loss(self, chunks: Chunks, ids: Ragged, specials: str = "text") -> Loss:
-        text = words_at(padded(chunks.texts.values))
+        text = eight_byte_view(padded(chunks.texts.values))
         dummy = self.dummy_spaces[0] and not chunks.continues
         rows = _misspelled.sized(len(text) + len(ids.values))(
             text, chunks.texts.offsets, ids.values, ids.offsets, self._tokens, dummy
@@ -84,10 +87,11 @@ class Fidelity:
 
     def echo(self, text: str) -> str:
         """What the text's tokens spell, less dummy spaces."""
-        tokens = self._engine.vocabulary.packed.take(self._engine.encode(text, "text"))
-        spelled = tokens.values.tobytes().decode(errors="backslashreplace")
+        tokens = self._definition.vocabulary.packed.take(self._engine.encode(text, "text"))
+        spelled = token_text(tokens.values.tobytes())
         before, after = self.dummy_spaces
-        return spelled.removeprefix(" " * before).removesuffix(" " * after)
+        spelled = spelled.removeprefix(" ") if before else spelled
+        return spelled.removesuffix(" ") if after else spelled
 
     @cached_property
     def dummy_spaces(self) -> tuple[bool, bool]:
@@ -97,20 +101,20 @@ class Fidelity:
 
     @cached_property
     def _surfaces(self) -> Ragged:
-        vocabulary = self._engine.vocabulary
+        vocabulary = self._definition.vocabulary
         if vocabulary.unknown is None:
             return vocabulary.packed
         tokens = list(vocabulary.tokens)
-        marked = self._whole_words and not self._engine.pipeline.has("Metaspace")
-        tokens[vocabulary.unknown] = b" " * marked + align.UNKNOWN_BYTE
+        marked = self._whole_words and not self._definition.pipeline.has("Metaspace")
+        tokens[vocabulary.unknown] = b" " + align.UNKNOWN_BYTE if marked else align.UNKNOWN_BYTE
         return Ragged.of_bytes(tokens)
 
     @cached_property
     def _tokens(self) -> _Tokens:
-        words, offsets = words_at(padded(self._surfaces.values)), self._surfaces.offsets
+        view, offsets = eight_byte_view(padded(self._surfaces.values)), self._surfaces.offsets
         sizes = np.diff(offsets).astype(np.uint64)
         masks = np.where(sizes < 8, (1 << 8 * sizes) - 1, ~np.uint64(0))
-        return words, offsets, np.stack([words[offsets[:-1]] & masks, sizes], axis=1)
+        return view, offsets, np.stack([view[offsets[:-1]] & masks, sizes], axis=1)
 
     def _spell(self, chunks: Chunks, ids: Ragged) -> tuple[Ragged, Array]:
         """The bytes that each chunk's tokens spell, less dummy spaces, and each token's share."""
@@ -131,7 +135,7 @@ class Fidelity:
         return [data.decode(errors="surrogateescape") for data in spelled.to_bytes()]
 
     def _align(self, text: Ragged, out: Ragged, specials: str) -> tuple[Array, Array, Array]:
-        chars, vocabulary = self._fates.of(text.values), self._engine.vocabulary
+        chars, vocabulary = self._characters.of(text.values), self._definition.vocabulary
         if specials == "parse" and (unknown := vocabulary.unknown) is not None:
             chars = chars._replace(unknown_text=code_points(vocabulary.added.get(unknown, "")))
         run = align.align.sized(len(text.values) + len(out.values))
@@ -143,7 +147,7 @@ def _misspelled(
     text: Array, offsets: Array, ids: Array, id_offsets: Array, tokens: _Tokens, dummy: bool
 ) -> Array:
     """The rows whose tokens do not spell their text exactly, after any dummy space."""
-    words, token_offsets, heads = tokens
+    view, token_offsets, heads = tokens
     wrong = np.zeros(len(offsets) - 1, np.bool_)
     for row in range(len(wrong)):
         at, stop, differing = offsets[row], offsets[row + 1], np.uint64(0)
@@ -159,7 +163,7 @@ def _misspelled(
             first, last = token_offsets[token] + skip, token_offsets[token] + size
             end = at + last - first
             while at < end <= stop:
-                differing |= word(words, first, last) ^ word(text, at, end)
+                differing |= eight_bytes(view, first, last) ^ eight_bytes(text, at, end)
                 at, first = at + 8, first + 8
             at = end
         wrong[row] = differing != 0 or at != stop

@@ -9,22 +9,22 @@ import regex
 
 from tokwright.core.ragged import Array, offsets_of
 from tokwright.core.unicode import CODE_POINTS, char_table, code_points, decompositions
-from tokwright.tokenizer.engines.base import Engine
 from tokwright.tokenizer.engines.chunks import Chunks
 from tokwright.tokenizer.engines.pretokens import Pretokenizer
+from tokwright.tokenizer.model.models import ListedBPE, Model
 from tokwright.tokenizer.spans import align
 
 _SPACES = regex.compile(r"\s+")
 _STRAY_BYTE = regex.compile("[\udc80-\udcff]")
 
 
-class Fates:
+class CharacterTable:
     """`spell` gives what texts come out as. `words` is given if unknown tokens take whole words."""
 
     def __init__(
-        self, spell: Callable[[list[str]], list[str]], engine: Engine, words: Pretokenizer | None
+        self, spell: Callable[[list[str]], list[str]], model: Model, words: Pretokenizer | None
     ) -> None:
-        self._spell, self._engine, self._words = spell, engine, words
+        self._spell, self._model, self._words = spell, model, words
         self._known: align.Characters | None = None
         self._lock = threading.Lock()
 
@@ -57,7 +57,7 @@ class Fates:
 
     def _extended(self, known: align.Characters, points: Array) -> align.Characters:
         chars = list(map(chr, points.tolist()))
-        images, causes, blank = zip(*map(self._fate, chars, self._spell(chars)), strict=True)
+        images, causes, blank = zip(*map(self._image_of, chars, self._spell(chars)), strict=True)
         ends = len(known.images) + offsets_of(np.array(list(map(len, images))))[1:]
         extended = known._replace(
             images=np.append(known.images, code_points("".join(images))),
@@ -71,17 +71,23 @@ class Fates:
         known.slots[points] = len(known.causes) + np.arange(len(points))
         return extended
 
-    def _fate(self, char: str, spelled: str) -> tuple[str, int, bool]:
+    def _image_of(self, char: str, spelled: str) -> tuple[str, int, bool]:
         """The character's image, why that differs from it, and whether it counts as whitespace."""
         image = _SPACES.sub("", unicodedata.normalize("NFD", spelled))
         is_space = not image and bool(_SPACES.match(char))
         blank = is_space or (not image and self._becomes_space(char))
-        if chr(align.UNK) in image or self._engine.unknown_in_disguise(char):
+        if chr(align.UNK) in image or self._takes_an_ordinary_id(char):
             return image, align.UNKNOWN, blank
         if is_space or image == unicodedata.normalize("NFD", char):
             return image, align.KEPT, blank
         survives = blank or (image and not _STRAY_BYTE.search(image))
         return image, align.NORMALIZED if survives else align.DROPPED, blank
+
+    def _takes_an_ordinary_id(self, char: str) -> bool:
+        """Whether the character is unknown to a model that has no separate id for that."""
+        model = self._model
+        disguises = isinstance(model, ListedBPE) and model.unknown_is_ordinary
+        return disguises and char not in model.spellings and not char.isspace()
 
     def _becomes_space(self, char: str) -> bool:
         between, spaced, joined = self._spell([f"a{char}a", "a a", "aa"])

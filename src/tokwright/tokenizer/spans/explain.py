@@ -3,22 +3,19 @@
 The engines report only ids. What is worked out here is shown only if it leads to those same ids.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tokwright.core.ragged import Array, Ragged, offsets_of
-from tokwright.tokenizer.base import Tokenizer
+from tokwright.core.ragged import Array, offsets_of
+from tokwright.tokenizer.engines.base import Engine
 from tokwright.tokenizer.engines.chunks import Chunks
-from tokwright.tokenizer.engines.huggingface import HuggingFaceEngine
-from tokwright.tokenizer.engines.pretokens import Pretokenizer, Pretokens
-from tokwright.tokenizer.engines.tiktoken import TiktokenEngine
-from tokwright.tokenizer.model.alphabet import spell, unspell
-from tokwright.tokenizer.model.pipeline import Pipeline
+from tokwright.tokenizer.engines.pretokens import Pretokens
+from tokwright.tokenizer.model.alphabet import unspell
+from tokwright.tokenizer.model.models import BPE
 
 # Replaying is quadratic, so a longer pre-token is narrowed to the tokens asked about.
 MAX_REPLAYED_BYTES = 256
@@ -51,14 +48,14 @@ class Explanation:
 
 
 class Explainer:
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        self._tokenizer = tokenizer
-        self._engine: Any = tokenizer.engine
-        self._vocabulary = tokenizer.vocabulary
-        self._byte_level = self._engine.pipeline.has("ByteLevel")
-        affixes = self._engine.model if isinstance(self._engine, HuggingFaceEngine) else {}
-        self._prefix = affixes.get("continuing_subword_prefix") or ""
-        self._suffix = affixes.get("end_of_word_suffix") or ""
+    def __init__(self, engine: Engine) -> None:
+        definition = engine.definition
+        self._engine, self._pipeline, self._model = engine, definition.pipeline, definition.model
+        self._vocabulary = definition.vocabulary
+        # SentencePiece's end-of-word marker is a symbol of its own.
+        marks_words = definition.library == "tokenizers"
+        self._prefix = self._model.prefix
+        self._suffix = self._model.suffix if marks_words else ""
 
     def normalized(self, text: str, start: int, end: int, specials: str) -> tuple[str, str, str]:
         """What the normalizer makes of `text[start:end]`, between a little of its surroundings."""
@@ -87,50 +84,30 @@ class Explainer:
             if self._vocabulary.packed.lengths[ids[low:high]].sum() > MAX_REPLAYED_BYTES:
                 low, high = max(low, first), min(high, stop)
             explanation = Explanation(low, high, pretoken, "added" if added else "model")
-            if not added and self._engine.model["type"] == "BPE":
-                explanation = self._with_merges(explanation, ids[low:high].tolist(), whole)
+            if not added and isinstance(self._model, BPE):
+                explanation = self._with_merges(
+                    self._model, explanation, ids[low:high].tolist(), whole
+                )
             explanations.append(explanation)
         return explanations
 
     def _normalize(self, text: str, specials: str) -> str:
-        if not (text and self._engine.pipeline.normalizers):
+        if not (text and self._pipeline.normalizers):
             return text
-        if hasattr(self._engine, "processor"):  # SentencePiece's own differs on decomposed text
-            return self._engine.processor.normalize(text)
-        normalized = self._normalizer.split(Chunks.of([text]), specials).texts.values
-        return normalized.tobytes().decode(errors="replace")
-
-    @cached_property
-    def _normalizer(self) -> Pretokenizer:
-        return Pretokenizer(replace(self._engine.pipeline, pre_tokenizers=[]))
+        normalized = self._engine.normalize(Chunks.of([text]), specials)
+        return normalized.values.tobytes().decode(errors="replace")
 
     def _pretokens(self, text: str, ids: Array, specials: str) -> tuple[Pretokens, Array] | None:
         """The pre-tokens, and the index of each one's first token."""
-        if not self._engine.pipeline.splitters:
+        if not self._pipeline.splitters:
             return None
-        pretokens = self._tokenizer.pretokenizer.split(Chunks.of([text]), specials)
-        if isinstance(self._engine, TiktokenEngine):  # its tokens spell every byte
-            spelled = self._vocabulary.packed.take(ids)
-            if not np.array_equal(spelled.values, pretokens.texts.values):
-                return None
-            return pretokens, np.searchsorted(spelled.offsets, pretokens.texts.offsets)
-        words = pretokens.texts.take(np.flatnonzero(~pretokens.added))
-        if self._byte_level:
-            words = words.expand(Ragged.of_bytes([spell(bytes([b])).encode() for b in range(256)]))
-        encoded = self._bare_model.encode_chunks(Chunks(words), "text")
+        pretokens = self._engine.pretokenizer.split(Chunks.of([text]), specials)
+        encoded = self._engine.segment(pretokens.texts.take(np.flatnonzero(~pretokens.added)))
         counts = np.ones(len(pretokens.added), np.int64)
         counts[~pretokens.added] = encoded.lengths
         from_model = np.repeat(~pretokens.added, counts)
         agrees = len(from_model) == len(ids) and np.array_equal(ids[from_model], encoded.values)
         return (pretokens, offsets_of(counts)) if agrees else None
-
-    @cached_property
-    def _bare_model(self) -> HuggingFaceEngine:
-        """The real model with no stage before it, which says how many tokens a pre-token has."""
-        specials = [token for token in self._engine.pipeline.added_tokens if token["special"]]
-        return HuggingFaceEngine(
-            Pipeline([], [], specials).document(self._engine.document["model"])
-        )
 
     def _word_edges(self, ids: Array) -> Array:
         """Without pre-tokens, a word stands in: no merge reached over a gap between tokens."""
@@ -143,7 +120,9 @@ class Explainer:
     def _is_added(self, token_id: int) -> bool:
         return token_id in self._vocabulary.added and token_id != self._vocabulary.unknown
 
-    def _with_merges(self, plain: Explanation, ids: list[int], whole: bool) -> Explanation:
+    def _with_merges(
+        self, model: BPE, plain: Explanation, ids: list[int], whole: bool
+    ) -> Explanation:
         if sum(len(self._vocabulary.tokens[i]) for i in ids) > 2 * MAX_REPLAYED_BYTES:
             return replace(plain, origin="unexplained")
         symbols = [symbol for token_id in ids for symbol in self._symbols(token_id)]
@@ -151,14 +130,14 @@ class Explainer:
         while ranked := [
             (*found, at)
             for at, (left, right) in enumerate(pairwise(symbols))
-            if (found := self._rank(left, right)) is not None
+            if (found := model.rank(left, right)) is not None
         ]:
             _, rank, at = min(ranked, key=lambda merge: (merge[0], merge[2]))
             symbols[at : at + 2] = [symbols[at] + symbols[at + 1].removeprefix(self._prefix)]
             merges.append(Merge(rank, at, list(map(self._bytes, symbols))))
-        if [self._engine.spellings.get(symbol) for symbol in symbols] == ids:
+        if [self._model.spellings.get(symbol) for symbol in symbols] == ids:
             return replace(plain, origin="merges", symbols=start, merges=tuple(merges))
-        looked_up = whole and self._engine.model.get("ignore_merges")
+        looked_up = whole and model.ignore_merges
         return replace(plain, origin="lookup" if looked_up else "unexplained")
 
     def _symbols(self, token_id: int) -> list[str]:
@@ -174,30 +153,10 @@ class Explainer:
         return symbols
 
     def _bytes(self, symbol: str) -> bytes:
-        if (token_id := self._engine.spellings.get(symbol)) is not None:
+        if (token_id := self._model.spellings.get(symbol)) is not None:
             return self._vocabulary.tokens[token_id]
-        return unspell([symbol])[0] if self._byte_level else symbol.encode()
+        return unspell([symbol])[0] if self._pipeline.has("ByteLevel") else symbol.encode()
 
     @cached_property
     def _spelling_of(self) -> dict[int, str]:
-        return {token_id: spelling for spelling, token_id in self._engine.spellings.items()}
-
-    @cached_property
-    def _rank(self) -> Callable[[str, str], tuple[float, int] | None]:
-        """For two neighbours: how soon they merge (lowest first), and the rank to report."""
-        engine = self._engine
-        if isinstance(engine, HuggingFaceEngine):
-            listed = engine.to_document()["model"]["merges"]
-            pairs = (merge.split(" ") if isinstance(merge, str) else merge for merge in listed)
-            ranks = {(left, right): (rank, rank) for rank, (left, right) in enumerate(pairs)}
-            return lambda left, right: ranks.get((left, right))
-        if isinstance(engine, TiktokenEngine):
-            joined = {spelling: (rank, rank) for spelling, rank in engine.spellings.items()}
-        else:
-            unmergeable = self._vocabulary.special | self._vocabulary.byte_fallback
-            joined = {
-                piece.piece: (-piece.score, i)
-                for i, piece in enumerate(engine.proto.pieces)
-                if i not in unmergeable
-            }
-        return lambda left, right: joined.get(left + right)
+        return {token_id: spelling for spelling, token_id in self._model.spellings.items()}

@@ -1,4 +1,4 @@
-"""The incremental merge engine: words kept segmented while merges come and go."""
+"""The merger: words kept segmented while merges come and go."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ _MAX_ATOMS = (1 << 31) - 1
 _BATCH_ATOMS = 1 << 16
 
 
-class MergeEngine:
+class Merger:
     """Tokens are numbers. Every word is always split as BPE would split it from scratch.
 
     Row i of `atoms` is a word that occurs `weights[i]` times in group `groups[i]`. `merges` has a
@@ -55,7 +55,7 @@ class MergeEngine:
         self._indexed = self._rule_count
         stops = np.searchsorted(atoms.offsets, np.arange(0, len(atoms.values), _BATCH_ATOMS))
         for rows in np.split(np.arange(len(atoms)), stops):
-            self._lay(rows)
+            self._store(rows)
 
     def best(self, group: int, ban: bool = False) -> tuple[int, int, int]:
         """The group's most frequent pair as (left, right, count); the count is 0 if none is left.
@@ -91,7 +91,7 @@ class MergeEngine:
     def delete(self, token: int) -> None:
         """Remove a token that no other is built from, and split its words anew."""
         self.alive[token] = False
-        self._lay(kernels.words_with(self._state, self._words.starts, token)[0])
+        self._store(kernels.words_with(self._state, self._words.starts, token)[0])
 
     @property
     def alive(self) -> Array:
@@ -119,11 +119,13 @@ class MergeEngine:
             self._indexed = self._rule_count
         return kernels.segment(self._rules, words, rows)
 
-    def _lay(self, rows: Array) -> None:
+    def _store(self, rows: Array) -> None:
         if len(rows):
             tokens, lengths, _ = self._segment(self._words, rows)
             self._make_room(len(tokens))
-            kernels.lay(self._state, self._words.starts, rows, self._groups[rows], tokens, lengths)
+            kernels.store_words(
+                self._state, self._words.starts, rows, self._groups[rows], tokens, lengths
+            )
 
     def _make_room(self, links: int) -> None:
         """Every pair has had a node, so where the nodes fit the pairs do."""

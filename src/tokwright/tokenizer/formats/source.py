@@ -1,0 +1,21 @@
+"""What reading a tokenizer gives: its definition, and where that came from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tokwright.tokenizer.model.definition import Definition
+
+
+@dataclass(frozen=True)
+class Origin:
+    format: str
+    sha256: str
+    """Of the content that decides the ids, decompressed."""
+    path: Path | None = None
+    """The file that holds the vocabulary."""
+    hub_id: str | None = None
+    pattern: str | None = None
+    """The user's split pattern, if it was used."""
+
+
+Source = tuple[Definition, Origin]
