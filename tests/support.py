@@ -107,14 +107,16 @@ def hf_encoder(document, specials="text"):
     return lambda text: engine.encode(text, **options).ids
 
 
-def public_members():
-    """Every name in `tokwright.__all__`, and its classes' public methods and properties."""
+def public_members(properties=False):
+    """Every name in `tokwright.__all__`, and the public methods of its classes."""
     members = {name: getattr(tokwright, name) for name in tokwright.__all__}
-    kinds = FunctionType | property | functools.cached_property | classmethod | staticmethod
     classes = [member for member in members.values() if isinstance(member, type)]
-    for owner in (base for cls in classes for base in cls.__mro__):
-        if owner.__module__.startswith("tokwright."):
-            for name, member in vars(owner).items():
-                if not name.startswith("_") and isinstance(member, kinds):
-                    members[f"{owner.__name__}.{name}"] = member
+    ours = [base for cls in classes for base in cls.__mro__ if "tokwright" in base.__module__]
+    for owner in ours:
+        for name, member in vars(owner).items():
+            function = getattr(member, "__func__", member)
+            if properties and isinstance(member, property | functools.cached_property):
+                function = member.fget if isinstance(member, property) else member.func
+            if not name.startswith("_") and isinstance(function, FunctionType):
+                members[f"{owner.__name__}.{name}"] = function
     return members

@@ -6,7 +6,7 @@ import tiktoken
 from support import hf_encoder, path_of, real
 
 import tokwright
-from tokwright.commands.bench import measure
+from tokwright.commands.bench import timing
 from tokwright.commands.bench.fresh import FreshText
 
 
@@ -32,10 +32,10 @@ def calls(monkeypatch):
             spend("batch", texts, 1000 * who)
             return [[0, 0, 0]] * len(texts)
 
-        return measure.Calls(encode, lambda ids: spend("decode", ids, 7), encode_batch, 1)
+        return timing.Calls(encode, lambda ids: spend("decode", ids, 7), encode_batch, 1)
 
-    monkeypatch.setattr(measure, "calls_of", calls_of)
-    monkeypatch.setattr(measure, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr(timing, "calls_of", calls_of)
+    monkeypatch.setattr(timing, "perf_counter", lambda: clock[0])
     return log
 
 
@@ -86,7 +86,7 @@ def test_text_depends_only_on_the_seed():
 @pytest.mark.parametrize("name", ["gpt2", "minilm", "t5.model", "cl100k", "qwen"])
 def test_the_timed_calls_give_the_real_ids(name):
     tokenizer, texts = real(name), ["cat", "cafe\u0301 <|endoftext|> [SEP] " * 100]
-    timed, expected = measure.calls_of(tokenizer.engine), list(map(tokenizer.encode, texts))
+    timed, expected = timing.calls_of(tokenizer.engine), list(map(tokenizer.encode, texts))
     assert list(map(timed.encode, texts)) == timed.encode_batch(texts) == expected
     assert timed.decode(expected[0]) == "cat"
 
@@ -104,7 +104,7 @@ def test_a_corpus_is_encoded_once_without_repeats(tmp_path, cli):
 
 
 def test_a_large_corpus_is_thinned_over_all_groups(calls, monkeypatch):
-    monkeypatch.setattr(measure, "CORPUS_BYTES", 1000)
+    monkeypatch.setattr(timing, "CORPUS_BYTES", 1000)
     corpus = {group: [f"{group}{i:09}" for i in range(200)] for group in "xyzw"}
     assert tokwright.bench(real("gpt2"), corpus, samples=1).summary[0]["batch_bytes"] == 1000
     timed = [given for _, step, given in calls if step == "batch"][1:]

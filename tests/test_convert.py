@@ -18,7 +18,7 @@ from support import content, flores, hf_encoder, path_of, real, shared
 
 import tokwright
 from tokwright import TokwrightError
-from tokwright.commands.convert import conversion as edit
+from tokwright.commands.convert import command
 from tokwright.commands.convert.to_ranks import to_ranks
 from tokwright.corpus.corpus import SAMPLE
 from tokwright.tokenizer.model.alphabet import ALPHABET
@@ -297,7 +297,7 @@ def test_a_faulty_conversion_is_never_written(tmp_path, monkeypatch, kind):
     train(tmp_path / "m.model", model_type=kind)
     (old := tmp_path / "tokenizer.json").write_text("old")
     monkeypatch.setattr(
-        edit, "_tokenizer_json", lambda source: json.dumps(lowercasing(source)).encode()
+        command, "_tokenizer_json", lambda source: json.dumps(lowercasing(source)).encode()
     )
     with pytest.raises(TokwrightError, match=r"not converted: .* normalizer"):
         tokwright.convert(tmp_path / "m.model", "hf", old)

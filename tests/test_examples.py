@@ -11,13 +11,17 @@ from support import hub_file, public_members
 import tokwright
 from tokwright.playground import server
 
-MEMBERS = public_members()
+MEMBERS = public_members(properties=True)
 
 
 def examples_in(name):
     parser = doctest.DocTestParser()
     docstring = inspect.cleandoc(MEMBERS[name].__doc__ or "")
     return parser.get_doctest(docstring, {"tokwright": tokwright}, name, None, 0)
+
+
+def test_every_public_name_and_method_has_an_example():
+    assert [name for name in public_members() if not examples_in(name).examples] == []
 
 
 class CtrlC(threading.Event):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import hf_encoder, path_of, real, shared
 
 import tokwright
-from tokwright.commands.morphology import measure
+from tokwright.commands.morphology import scores as scoring
 from tokwright.commands.morphology.gold import read_gold
 
 COUNTS = ("hits", "cuts", "boundaries", "morphscore_words")
@@ -91,7 +91,7 @@ def plain_scores(name, entries):
 
 @pytest.mark.parametrize("name", ["gpt2", "xlmr", "mbert"])
 def test_morphscore_data_matches_the_plain_implementation(name, monkeypatch, tmp_path):
-    monkeypatch.setattr(measure, "_BLOCK", 700)
+    monkeypatch.setattr(scoring, "_BLOCK", 700)
     published = shared("data/morph/morphscore/english_morph_data.csv").read_text("utf-8")
     lines, path = list(filter(str.isascii, published.splitlines())), tmp_path / "english.csv"
     path.write_text("\n".join(lines))

@@ -4,8 +4,10 @@ import functools
 import inspect
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, get_args, get_type_hints, is_typeddict
+from typing import Any, Literal, get_args, get_origin, get_type_hints, is_typeddict
 
+import numpy as np
+import pandas
 import pytest
 from support import path_of, public_members
 
@@ -169,7 +171,7 @@ def test_a_default_way_of_reading_needs_no_corpus():
     assert call_with_least("diff", text="a", encoding="utf-8", group_field=None).same
 
 
-@pytest.mark.parametrize("name", [name for name in COMMANDS if name not in ("train", "tables")])
+@pytest.mark.parametrize("name", [name for name in COMMANDS if name != "train"])
 def test_an_unused_pattern_is_an_error(name):
     output = {"output": "page.md"} if name == "report" else {}
     port = {"port": 0} if name == "serve" else {}
@@ -185,13 +187,16 @@ def test_a_pattern_with_nothing_to_split_is_an_error():
 
 
 def holds_any(hint):
+    if get_origin(hint) is np.ndarray:  # NumPy itself spells "any shape" with Any.
+        return False
     if is_typeddict(hint):
         return any(map(holds_any, get_type_hints(hint).values()))
     parts = hint if isinstance(hint, list) else get_args(hint)
     return hint is Any or any(map(holds_any, parts))
 
 
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize("name", public_members(properties=True))
 def test_no_public_signature_holds_any(name):
-    function = public_members()[name]
-    assert [key for key, hint in get_type_hints(function).items() if holds_any(hint)] == []
+    """A class's signature is its attributes."""
+    hints = get_type_hints(public_members(properties=True)[name], localns={"pandas": pandas})
+    assert [key for key, hint in hints.items() if key[0] != "_" and holds_any(hint)] == []

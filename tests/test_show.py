@@ -186,5 +186,5 @@ def test_a_short_text_needs_no_numba_or_corpus_code():
     arguments = ["show", path_of("gpt2"), path_of("t5"), "--text", "Héllo  ﬁne 🙂"]
     out = subprocess.check_output([sys.executable, "-c", program, *arguments], text=True)
     modules = out.splitlines()[-1].split()
-    assert "tokwright.commands.show.measure" in modules
+    assert "tokwright.commands.show.command" in modules
     assert not [name for name in modules if name.startswith(("numba", "tokwright.corpus"))]

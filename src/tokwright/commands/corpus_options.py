@@ -8,8 +8,8 @@ from tokwright.core.errors import TokwrightError
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.readers import Reading
 
-CorpusSpec = StrPath | Iterable[StrPath] | Mapping[str, StrPath | Iterable[str]]
-"""A path, several, or `{label: path or texts}`."""
+CorpusSpec = StrPath | Iterable[StrPath] | Mapping[str, StrPath | Iterable[str]] | Corpus
+"""A path, several, `{label: path or texts}`, or a corpus that another command has opened."""
 UnitName = Literal["words", "whitespace", "icu", "chars", "bytes", "documents"]
 
 
@@ -35,7 +35,7 @@ def check_corpus_options(options: ReadingOptions, *corpora: CorpusSpec | None) -
     """Refuse a keyword that is no option, and a way of reading where there is nothing to read.
 
     Python does not check the names that `**options` collects, so each function that has it
-    starts with this or with `open_corpus`.
+    starts with this or with one of the two below.
     """
     for name in options:
         if name not in CORPUS_DEFAULTS:
@@ -50,4 +50,10 @@ def check_corpus_options(options: ReadingOptions, *corpora: CorpusSpec | None) -
 def open_corpus(corpus: CorpusSpec | None, options: ReadingOptions) -> Corpus:
     """The user's corpus, or the built-in sample if there is none."""
     check_corpus_options(options, corpus)
-    return Corpus(corpus, **options)
+    return corpus if isinstance(corpus, Corpus) else Corpus(corpus, **options)
+
+
+def open_corpus_if_given(corpus: CorpusSpec | None, options: ReadingOptions) -> Corpus | None:
+    """The user's corpus, for a command that does without one."""
+    check_corpus_options(options, corpus)
+    return None if corpus is None else open_corpus(corpus, options)

@@ -5,28 +5,11 @@ A command's own options are declared by its function alone, in the signature and
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Protocol
 
 from tokwright.core.errors import TokwrightError
-from tokwright.tokenizer.base import Tokenizer
-
-
-class Encodes(Protocol):
-    """A live tokenizer of `transformers`, `tokenizers`, `tiktoken` or `sentencepiece`."""
-
-    @property
-    def encode(self) -> object: ...
-
-
-class Serializes(Protocol):
-    """A `tokenizers.Tokenizer`, which in 1.x cannot encode until it is compiled."""
-
-    def to_str(self) -> str: ...
-
+from tokwright.tokenizer.loading import TokenizerSpec
 
 StrPath = str | os.PathLike[str]
-TokenizerSpec = StrPath | Tokenizer | Encodes | Serializes
-"""A Hugging Face id, a tiktoken name, a file, a folder or a live tokenizer."""
 Tokenizers = TokenizerSpec | Iterable[TokenizerSpec] | Mapping[str, TokenizerSpec]
 """One tokenizer, several, or `{label: tokenizer}`."""
 Strings = str | Iterable[str]

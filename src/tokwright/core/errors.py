@@ -7,7 +7,14 @@ from typing import Self
 
 
 class TokwrightError(ValueError):
-    """Bad input. The message is one line that names the cause and, if any, the way out."""
+    """Bad input. The message is one line that names the cause and, if any, the way out.
+
+    >>> try:
+    ...     tokwright.load("./absent.json")
+    ... except tokwright.TokwrightError as error:
+    ...     print(error)
+    ./absent.json: no such file or folder
+    """
 
     def __init__(self, fault: str, advice: str | None = None) -> None:
         """`advice` says what to type on a command line, so the playground leaves it out."""

@@ -42,7 +42,7 @@ def split_lines(text: str) -> list[str]:
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
 
 
-def spare(outputs: Iterable[Path], inputs: Iterable[Path | None]) -> None:
+def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path | None]) -> None:
     """Refuse outputs that would replace an input."""
     for output, read in product(outputs, filter(None, inputs)):
         both_exist = os.path.exists(output) and os.path.exists(read)

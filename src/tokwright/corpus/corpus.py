@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 
@@ -22,16 +22,6 @@ _LEAST_SHARD_BYTES = 1 << 20
 _SMALL_BLOCK_BYTES = 128 << 10
 SAMPLE = Path(__file__).parent / "sample"
 _ABOUT_THE_SAMPLE = "The corpus is the small, model-written built-in sample: see --corpus."
-
-
-class CorpusOptions(TypedDict, total=False):
-    """The keywords that every function with a corpus takes."""
-
-    parallel: bool
-    documents: str
-    text_field: str
-    group_field: str | None
-    encoding: str
 
 
 @dataclass(eq=False)

@@ -183,12 +183,21 @@ class Tokenizer:
         return Aligner(self.engine)
 
     def cut(self, specials: str = "text") -> Cut | None:
-        """Where documents can be cut without changing their ids; None if nowhere is known."""
+        """Where documents can be cut without changing their ids; None if nowhere is known.
+
+        >>> tokwright.load("gpt2").cut() is None
+        False
+        """
         one_of("specials", specials, SPECIALS)
         return safe_cut(self.definition, specials)
 
     def encode_chunks(self, chunks: Chunks, specials: str = "text") -> Ragged:
-        """The ids of many texts at once, one row each."""
+        """The ids of many texts at once, one row each.
+
+        >>> from tokwright.tokenizer.engines.chunks import Chunks
+        >>> tokwright.load("gpt2").encode_chunks(Chunks.of(["Hi", "Hello world"]))[1].tolist()
+        [15496, 995]
+        """
         with self._failing_to("encode the text"):
             worth_it = specials == "text" and len(chunks.texts.values) >= _SHORTCUT_BYTES
             if worth_it and self._shortcut:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
 import regex
 
@@ -22,7 +23,24 @@ _FILE_LIKE = regex.compile(r"^[./~\\]|/.*/|\\|\.(json|txt|model|pkl|tiktoken|ggu
 _PATTERN_UNUSED = "--pattern is for files that hold no split pattern, such as rank files"
 
 
-def load(spec: object, *, pattern: str | None = None, name: str | None = None) -> Tokenizer:
+class Encodes(Protocol):
+    """A live tokenizer of `transformers`, `tokenizers`, `tiktoken` or `sentencepiece`."""
+
+    @property
+    def encode(self) -> object: ...
+
+
+class Serializes(Protocol):
+    """A `tokenizers.Tokenizer`, which in 1.x cannot encode until it is compiled."""
+
+    def to_str(self) -> str: ...
+
+
+TokenizerSpec = str | os.PathLike[str] | Tokenizer | Encodes | Serializes
+"""A Hugging Face id, a tiktoken name, a file, a folder or a live tokenizer."""
+
+
+def load(spec: TokenizerSpec, *, pattern: str | None = None, name: str | None = None) -> Tokenizer:
     """Load a file, a folder, a Hugging Face id, a tiktoken name or a live tokenizer object.
 
     A string may carry a label, as in `mine=out/tokenizer.json`. `pattern` is the split pattern,
@@ -78,7 +96,7 @@ def load_named(source: str, name: str, pattern: str | None = None) -> Tokenizer:
 def load_model_alone(spec: object, name: str) -> Tokenizer:
     """Load a tokenizer of which only the model will run, so that it needs no split pattern."""
     try:
-        return load(spec, name=name)
+        return load_offering(spec, None, name)
     except PatternNeeded:
         return load_offering(spec, UNSPLIT, name)
 
@@ -103,7 +121,7 @@ def load_all(specs: object, pattern: str | None = None, distinct: bool = True) -
 
     def attempt(item: tuple[object, str | None]) -> Tokenizer | None:
         try:
-            return load(item[0], name=item[1])
+            return load_offering(item[0], None, item[1])
         except PatternNeeded:
             if pattern is None:
                 raise

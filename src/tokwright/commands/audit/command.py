@@ -3,11 +3,16 @@
 from concurrent.futures import Executor
 from typing import Unpack
 
-from tokwright.commands.audit import measure
+from tokwright.commands.audit import reach_checks, text_checks
 from tokwright.commands.audit import view as present
+from tokwright.commands.audit.checks import corpus_losses, for_each, run_checks
+from tokwright.commands.audit.finding import Finding
 from tokwright.commands.audit.result import Audit
 from tokwright.commands.corpus_options import CorpusSpec, ReadingOptions, open_corpus
 from tokwright.commands.options import Tokenizers
+from tokwright.commands.signature import signature
+from tokwright.core.data import Row
+from tokwright.core.errors import EngineFailed
 from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.loading import load_all
@@ -34,6 +39,31 @@ def audit(
         >>> tokwright.audit("gpt2", {"en": ["Hello world"]}).passed
         True
     """
-    text, workers = open_corpus(corpus, options), Workers(jobs, executor, progress)
+    corpus, workers = open_corpus(corpus, options), Workers(jobs, executor, progress)
     warm_up()
-    return Audit.of(measure.audit(load_all(tokenizers, pattern), text, workers), present.view)
+    loaded = load_all(tokenizers, pattern)
+    unusual = for_each(text_checks.try_unusual, loaded, workers)
+    broken = [t for t, rows in zip(loaded, unusual, strict=True) if text_checks.is_broken(rows)]
+    sound = [tokenizer for tokenizer in loaded if tokenizer not in broken]
+    notes = [f"{t.name} was not run on the corpus: its engine fails." for t in broken]
+    losses: list[Row] = []
+    failures: dict[str, Finding] = {}
+    try:
+        if sound:
+            losses = corpus_losses(sound, corpus, workers)
+            notes += corpus.notes()
+    except EngineFailed as error:
+        failures[error.tokenizer] = Finding("serious", "engine_error", f"On the corpus, {error}.")
+        notes.append(f"The round trips on the corpus stopped when {error.tokenizer} failed.")
+
+    data = {
+        "signature": signature(
+            loaded,
+            **corpus.conventions(),
+            specials="text",
+            broken_share=reach_checks.BROKEN_SHARE,
+        ),
+        **run_checks(loaded, losses, workers, unusual, failures),
+        "notes": notes,
+    }
+    return Audit.of(data, present.view)

@@ -5,12 +5,18 @@ from concurrent.futures import Executor
 from functools import partial
 from typing import Unpack
 
-from tokwright.commands.compare import measure
+from tokwright.commands.compare import bootstrap
 from tokwright.commands.compare import view as present
 from tokwright.commands.compare.result import Comparison
+from tokwright.commands.compare.rows import group_row, groups_with_draws, reference_group
+from tokwright.commands.compare.verdict import pair_ratios, summary_row, verdict
 from tokwright.commands.corpus_options import CorpusOptions, CorpusSpec, UnitName, open_corpus
 from tokwright.commands.options import Tokenizers
+from tokwright.commands.signature import signature
+from tokwright.core.errors import TokwrightError
 from tokwright.corpus.lexicon import warm_up
+from tokwright.corpus.metrics import LOSSY_SHARE, RENYI_ALPHA
+from tokwright.corpus.tally import BLOCKS, tally
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.base import Specials
@@ -53,17 +59,56 @@ def compare(
         [('en', 2, 1.0), ('de', 4, 2.0)]
     """
     view = partial(present.view, metrics=present.choose_metrics(metrics))
-    text, counted = open_corpus(corpus, options), Unit.of(unit, unit_pattern)
+    corpus, counted = open_corpus(corpus, options), Unit.of(unit, unit_pattern)
     workers = Workers(jobs, executor, progress)
+    if reference is not None and not corpus.parallel:
+        raise TokwrightError("--reference needs --parallel: premiums compare the same content")
+    if seed < 0:
+        raise TokwrightError("--seed must not be negative")
+
     warm_up()
-    data = measure.compare(
-        load_all(tokenizers, pattern),
-        text,
-        counted,
-        workers,
-        specials=specials,
-        reference=reference,
-        seed=seed,
-        per_document=per_document,
-    )
+    loaded = load_all(tokenizers, pattern)
+    tallies = tally(loaded, corpus, counted, specials, workers, per_document)
+    groups = groups_with_draws(tallies, corpus, counted, seed)
+    main = [group for group in groups if not group.probe]
+    base = reference_group(main, reference) if corpus.parallel else None
+    rows = [
+        [group_row(tokenizer, t, g, base) for g in groups] for t, tokenizer in enumerate(loaded)
+    ]
+    cost_unit = "documents" if corpus.parallel else counted.name
+    summary = [
+        summary_row(tokenizer, t, main, rows[t][: len(main)], cost_unit)
+        for t, tokenizer in enumerate(loaded)
+    ]
+    ratios = pair_ratios(summary, main)
+
+    data = {
+        "signature": signature(
+            loaded,
+            **corpus.conventions(),
+            specials=specials,
+            unit=counted.name,
+            unit_pattern=counted.pattern,
+            reference=base and base.tally.group,
+            renyi_alpha=RENYI_ALPHA,
+            lossy_share=LOSSY_SHARE,
+            seed=seed,
+            resamples=bootstrap.RESAMPLES,
+            blocks=BLOCKS,
+            confidence=bootstrap.CONFIDENCE,
+        ),
+        "rows": [row for of_tokenizer in rows for row in of_tokenizer],
+        "summary": summary,
+        "ratios": ratios,
+        "verdict": verdict(summary, ratios, corpus.parallel and len(main) > 1),
+        "notes": corpus.notes(),
+    }
+    if per_document:
+        names = [tokenizer.name for tokenizer in loaded]
+        data["documents"] = [
+            {"group": group.group, "document": number + 1, "text": text}
+            | {"tokens": dict(zip(names, tokens, strict=True))}
+            for group in tallies
+            for number, text, tokens in sorted(group.documents)
+        ]
     return Comparison.of(data, view)

@@ -4,6 +4,7 @@ from typing import TypedDict
 
 from tokwright.commands.result import Result
 from tokwright.commands.signature import OptionalCorpusSignature
+from tokwright.tokenizer.base import Specials
 
 
 class DiffSignature(OptionalCorpusSignature):
@@ -54,7 +55,7 @@ class Difference(TypedDict):
 
     text: str
     stage: str
-    specials: str
+    specials: Specials
     same_pieces: bool
     first_listed: int
     ids_a: list[int]

@@ -4,20 +4,25 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Unpack
 
-from tokwright.build.costs import Rereadable
+from tokwright.build import folder
+from tokwright.build.costs import Rereadable, check_labels, compared_groups
 from tokwright.commands.corpus_options import (
     CorpusOptions,
     CorpusSpec,
     UnitName,
     check_corpus_options,
 )
-from tokwright.commands.equalize import equalizing as edit
 from tokwright.commands.equalize import view as present
+from tokwright.commands.equalize.edit import Request, check_request, edit_merges, goal_of
 from tokwright.commands.equalize.result import Equalization
+from tokwright.commands.equalize.rows import group_row, remarks, summary_row
 from tokwright.commands.options import Strings, StrPath, TokenizerSpec, list_strings
+from tokwright.commands.signature import signature
+from tokwright.corpus.corpus import Corpus
+from tokwright.corpus.tally import GroupTally, tally
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers
-from tokwright.tokenizer.base import Specials
+from tokwright.tokenizer.base import Specials, Tokenizer
 from tokwright.tokenizer.loading import load_all
 
 
@@ -62,16 +67,73 @@ def equalize(
         [4, 2]
     """
     check_corpus_options(options, corpus, held_out)
+    corpus = Rereadable(corpus, **options)
+    alike: CorpusOptions = options | {"parallel": corpus.parallel}
+    [tokenizer] = load_all([tokenizer], pattern)
+    held_out = None if held_out is None else Rereadable(held_out, **alike)
     kept = tuple(list_strings("kept group", keep))
-    text = Rereadable(corpus, **options)
-    alike: CorpusOptions = options | {"parallel": text.parallel}
-    data = edit.equalize(
-        load_all([tokenizer], pattern)[0],
-        text,
-        None if held_out is None else Rereadable(held_out, **alike),
-        Path(output).expanduser(),
-        edit.Request(max_vocab, max_delete, kept, exact, keep_marks, specials),
-        Unit.of(unit, unit_pattern),
-        Workers(jobs, executor, progress),
-    )
+    request = Request(max_vocab, max_delete, kept, exact, keep_marks, specials)
+    output, counted = Path(output).expanduser(), Unit.of(unit, unit_pattern)
+    workers = Workers(jobs, executor, progress)
+    check_request(tokenizer, request)
+
+    paths = folder.config_paths(tokenizer)
+    configs = folder.read_configs(paths)
+    if withheld := request.keep_marks and folder.forces_old_split(configs):
+        del configs["config.json"]
+    names = [folder.TOKENIZER, folder.CHANGES, *dict.fromkeys([folder.CONFIG, *configs])]
+    folder.check(output, names, [tokenizer.path, *paths.values(), *corpus.files])
+    texts = {"corpus": corpus, "held_out": held_out, "sample": Corpus()}
+
+    def measure(subject: Tokenizer) -> dict[str, dict[str, GroupTally]]:
+        return {
+            split: {t.group: t for t in tally([subject], text, counted, request.specials, workers)}
+            for split, text in texts.items()
+            if text is not None
+        }
+
+    before = measure(tokenizer)
+    if held_out is not None:
+        check_labels("--held-out", held_out.groups, compared_groups(corpus))
+    goal = goal_of(tokenizer, corpus, before["corpus"], request, counted)
+    edited, changes, notes = edit_merges(tokenizer, configs, corpus, goal, request, workers)
+    files = folder.updated(configs, edited, changes)
+    saved = folder.save(output, files | {folder.CHANGES: changes}, str(output))
+
+    after = measure(saved)
+    rows = {
+        split: [
+            group_row(split, text, counted, before[split][group], after[split][group], saved)
+            | {"kept": split != "sample" and group in request.keep}
+            for group in (text.groups if split == "sample" else compared_groups(corpus))
+        ]
+        for split, text in texts.items()
+        if text is not None
+    }
+    sample = rows.pop("sample")
+    notes += remarks(rows["corpus"], sample, saved, request)
+    if withheld:
+        notes.append(
+            "config.json is left out: beside it, AutoTokenizer restores Qwen2's old split. "
+            "From a model's folder, load this tokenizer with PreTrainedTokenizerFast."
+        )
+    if held_out is None:
+        notes.append("The figures are in-sample: pass --held-out to see the gain on unseen text.")
+
+    data = {
+        "signature": signature(
+            [tokenizer, saved],
+            **corpus.conventions(),
+            **vars(request),
+            unit=counted.name,
+            unit_pattern=counted.pattern,
+        ),
+        "rows": [row for of_split in rows.values() for row in of_split],
+        "summary": [summary_row(split, of_split) for split, of_split in rows.items()],
+        "sample": sample,
+        "cost_unit": "documents" if corpus.parallel else counted.name,
+        "vocabulary": {key: len(x) if isinstance(x, list) else x for key, x in changes.items()},
+        "files": [str(output / name) for name in names],
+        "notes": corpus.notes() + notes,
+    }
     return Equalization.of(data, present.view)

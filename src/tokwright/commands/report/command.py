@@ -3,18 +3,20 @@
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Unpack
 
-from tokwright.commands.bench.measure import bench
-from tokwright.commands.compare.measure import compare
+from tokwright.commands.audit.checks import run_checks
+from tokwright.commands.bench.command import bench
+from tokwright.commands.compare.command import compare
 from tokwright.commands.corpus_options import CorpusOptions, CorpusSpec, UnitName, open_corpus
-from tokwright.commands.morphology.command import GoldSpec
-from tokwright.commands.morphology.measure import LONG_WORDS, morphology
+from tokwright.commands.morphology.command import GoldSpec, morphology
+from tokwright.commands.morphology.scores import LONG_WORDS
 from tokwright.commands.options import Strings, StrPath, Tokenizers, list_strings
 from tokwright.commands.report import page
-from tokwright.commands.report.measure import beyond_compare
 from tokwright.commands.report.result import WRITERS, Report, page_path
-from tokwright.core.files import spare
+from tokwright.commands.report.sample import sample_sections
+from tokwright.commands.result import Result
+from tokwright.core.data import Row
+from tokwright.core.files import refuse_overwriting
 from tokwright.corpus.lexicon import warm_up
-from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.base import Specials
 from tokwright.tokenizer.loading import load_all
@@ -59,23 +61,38 @@ def report(
         2
     """
     target = None if output is None else page_path(output)
-    text, counted = open_corpus(corpus, options), Unit.of(unit, unit_pattern)
-    spare(filter(None, [target]), text.files)
-    workers = Workers(jobs, executor, progress)
+    corpus, workers = open_corpus(corpus, options), Workers(jobs, executor, progress)
+    refuse_overwriting(filter(None, [target]), corpus.files)
     warm_up()
     painter = ThreadPoolExecutor(1)
     if target and WRITERS[target.suffix.lower()] is page.to_html:
         painter.submit(page.warm_up)
+
     loaded = load_all(tokenizers, pattern)
-    # First, so that a bad gold file is refused before the long pass over the corpus.
-    segmented = morphology(loaded, gold, list_strings("word", words) or LONG_WORDS)
-    data = compare(
-        loaded, text, counted, workers, specials=specials, reference=reference, seed=seed
+    # This comes first, so that a bad gold file is refused before the long pass over the corpus.
+    segmented = morphology(loaded, gold, words=list_strings("word", words) or LONG_WORDS)
+    compared = compare(
+        loaded,
+        corpus,
+        reference=reference,
+        unit=unit,
+        unit_pattern=unit_pattern,
+        specials=specials,
+        seed=seed,
+        jobs=jobs,
+        executor=executor,
+        progress=progress,
     )
-    data |= beyond_compare(loaded, data, workers)
-    painter.shutdown()  # nothing may run beside the timings
-    timed = bench(loaded, quick=True, pattern=pattern, seed=seed) if speed else None
-    result = Report.of(data | {"morphology": segmented, "bench": timed}, page.view)
+    data = _data_of(compared) | sample_sections(loaded, compared, jobs)
+    data |= {"audit": run_checks(loaded, data["rows"], workers), "morphology": _data_of(segmented)}
+    painter.shutdown()  # Nothing may run beside the timings.
+    data["bench"] = _data_of(bench(loaded, quick=True, seed=seed)) if speed else None
+    result = Report.of(data, page.view)
     if target:
         result.save(target)
     return result
+
+
+def _data_of(part: Result) -> Row:
+    """The report has one citation, which is its own."""
+    return {key: value for key, value in part.to_dict().items() if key != "citation"}

@@ -1,10 +1,12 @@
 """`tokwright.show`."""
 
 from tokwright.commands.options import Strings, Tokenizers, list_strings
-from tokwright.commands.show import measure
 from tokwright.commands.show import view as present
 from tokwright.commands.show.result import Shown
+from tokwright.commands.show.rows import split_row
+from tokwright.commands.signature import signature
 from tokwright.core.errors import TokwrightError
+from tokwright.core.unicode import well_formed
 from tokwright.tokenizer.base import Specials
 from tokwright.tokenizer.loading import load_all
 
@@ -29,8 +31,13 @@ def show(
         >>> [(piece["id"], piece["text"]) for piece in row["pieces"]]
         [(15496, 'Hello'), (995, ' world')]
     """
-    texts = list_texts(text)
-    return Shown.of(measure.show(load_all(tokenizers, pattern), texts, specials), present.view)
+    texts, loaded = list_texts(text), load_all(tokenizers, pattern)
+    rows = [
+        split_row(tokenizer, number, well_formed(one), specials)
+        for number, one in enumerate(texts, 1)
+        for tokenizer in loaded
+    ]
+    return Shown.of({"signature": signature(loaded, specials=specials), "rows": rows}, present.view)
 
 
 def list_texts(text: Strings) -> list[str]:

@@ -10,14 +10,14 @@ from typing import Any, Unpack
 from tokwright.commands.corpus_options import CorpusSpec, ReadingOptions, check_corpus_options
 from tokwright.commands.options import StrPath, Tokenizers
 from tokwright.commands.result import Result
-from tokwright.commands.tables import measure
 from tokwright.commands.tables import view as present
 from tokwright.commands.tables.dictionary import read_dictionary, read_morphemes
 from tokwright.commands.tables.manifest import list_members, read_manifest
 from tokwright.commands.tables.profile import Morphemes
 from tokwright.commands.tables.result import Tables
+from tokwright.commands.tables.study import COLUMNS, run_study
 from tokwright.core.errors import TokwrightError
-from tokwright.core.files import spare, write_files
+from tokwright.core.files import refuse_overwriting, write_files
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.workers import Progress, Workers
 
@@ -82,10 +82,10 @@ def tables(
     listed = None if morphemes is None else Morphemes(set(morphemes) - {""}, exact_spelling)
     workers = Workers(jobs, executor, progress)
     source = Corpus(corpus, **options) if dictionary is None else read_dictionary(_path(dictionary))
-    data = measure.tables(members, source, listed, workers, pattern)
+    data = run_study(members, source, listed, workers, pattern)
     if output is not None:
         files = {_path(output) / name: text.encode() for name, text in _files(data).items()}
-        spare(files, inputs + (source.files if isinstance(source, Corpus) else []))
+        refuse_overwriting(files, inputs + (source.files if isinstance(source, Corpus) else []))
         write_files(files)
     return Tables.of(data, present.view)
 
@@ -96,7 +96,7 @@ def _path(path: StrPath) -> Path:
 
 def _files(data: dict[str, Any]) -> dict[str, str]:
     files: dict[str, str] = {}
-    for key, columns in measure.COLUMNS.items():
+    for key, columns in COLUMNS.items():
         own = {"signature": data["signature"], "rows": data[key], "notes": data["notes"]}
         table = Result.of(own, partial(present.table_view, key=key))
         files |= {f"{key}.{suffix}": table.render(format) for format, suffix in _SUFFIXES.items()}

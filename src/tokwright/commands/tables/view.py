@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from tokwright.commands.tables.measure import COLUMNS
+from tokwright.commands.tables.study import COLUMNS
 from tokwright.core.data import Row
 from tokwright.render.view import Table, Text, View
 

@@ -1,4 +1,4 @@
-"""What is in each vocabulary, and what is wrong with it."""
+"""Running every check, and listing the findings."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -7,9 +7,8 @@ from typing import Any
 from tokwright.commands.audit import file_checks, reach_checks, text_checks
 from tokwright.commands.audit.census import census
 from tokwright.commands.audit.finding import SEVERITIES, Finding
-from tokwright.commands.signature import signature
 from tokwright.core.data import Row
-from tokwright.core.errors import EngineFailed, TokwrightError, blame
+from tokwright.core.errors import TokwrightError, blame
 from tokwright.corpus import metrics
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.tally import tally
@@ -31,34 +30,7 @@ _CHECKS: tuple[Callable[[Tokenizer], Iterator[Finding]], ...] = (
 )
 
 
-def audit(tokenizers: list[Tokenizer], corpus: Corpus, workers: Workers) -> dict[str, Any]:
-    """Audit the tokenizers, with round trips on the corpus as well as on the unusual inputs."""
-    unusual = _each(text_checks.try_unusual, tokenizers, workers)
-    broken = [t for t, rows in zip(tokenizers, unusual, strict=True) if text_checks.is_broken(rows)]
-    sound = [tokenizer for tokenizer in tokenizers if tokenizer not in broken]
-    notes = [f"{t.name} was not run on the corpus: its engine fails." for t in broken]
-    losses: list[Row] = []
-    failures: dict[str, Finding] = {}
-    try:
-        if sound:
-            losses = _losses(sound, corpus, workers)
-            notes += corpus.notes()
-    except EngineFailed as error:
-        failures[error.tokenizer] = Finding("serious", "engine_error", f"On the corpus, {error}.")
-        notes.append(f"The round trips on the corpus stopped when {error.tokenizer} failed.")
-    return {
-        "signature": signature(
-            tokenizers,
-            **corpus.conventions(),
-            specials="text",
-            broken_share=reach_checks.BROKEN_SHARE,
-        ),
-        **inspect(tokenizers, losses, workers, unusual, failures),
-        "notes": notes,
-    }
-
-
-def _losses(tokenizers: list[Tokenizer], corpus: Corpus, workers: Workers) -> list[Row]:
+def corpus_losses(tokenizers: list[Tokenizer], corpus: Corpus, workers: Workers) -> list[Row]:
     return [
         {"tokenizer": tokenizer.name} | metrics.losses(tokenizer, counted, group.text.chars)
         for group in tally(tokenizers, corpus, Unit.of("bytes", None), "text", workers)
@@ -66,7 +38,7 @@ def _losses(tokenizers: list[Tokenizer], corpus: Corpus, workers: Workers) -> li
     ]
 
 
-def inspect(
+def run_checks(
     tokenizers: list[Tokenizer],
     losses: list[Row],
     workers: Workers,
@@ -74,9 +46,9 @@ def inspect(
     failures: dict[str, Finding] | None = None,
 ) -> dict[str, Any]:
     """The audit, given rows of loss on a corpus such as those of `compare`."""
-    unusual = unusual or _each(text_checks.try_unusual, tokenizers, workers)
+    unusual = unusual or for_each(text_checks.try_unusual, tokenizers, workers)
     rows, summary = [], []
-    checked = _each(_run_checks, tokenizers, workers)
+    checked = for_each(_findings_of, tokenizers, workers)
     for tokenizer, findings, tried in zip(tokenizers, checked, unusual, strict=True):
         own = [row for row in losses if row["tokenizer"] == tokenizer.name]
         findings += [
@@ -92,20 +64,20 @@ def inspect(
     return {
         "rows": rows,
         "summary": summary,
-        "census": _each(census, tokenizers, workers),
+        "census": for_each(census, tokenizers, workers),
         "unusual": [row for tried in unusual for row in tried],
         "passed": not any(entry["serious"] for entry in summary),
     }
 
 
-def _each(
+def for_each(
     function: Callable[[Tokenizer], Any], tokenizers: list[Tokenizer], workers: Workers
 ) -> list[Any]:
     with ThreadPoolExecutor(min(workers.jobs or cores(), cores())) as pool:
         return list(pool.map(function, tokenizers))
 
 
-def _run_checks(tokenizer: Tokenizer) -> list[Finding]:
+def _findings_of(tokenizer: Tokenizer) -> list[Finding]:
     findings: list[Finding] = []
     for check in _CHECKS:
         try:

@@ -8,11 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from tokwright.commands.morphology.gold import Entry, Gold, read_all_gold
-from tokwright.commands.signature import signature
-from tokwright.core.errors import TokwrightError
+from tokwright.commands.morphology.gold import Entry, Gold
 from tokwright.core.ragged import Array, Ragged, offsets_of
-from tokwright.core.unicode import char_table, code_points, token_text, well_formed
+from tokwright.core.unicode import char_table, code_points, token_text
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.engines.chunks import Chunks
 
@@ -51,40 +49,7 @@ class _Words:
         return cls(Chunks.of(words), offsets, inside, offsets_of(is_gold & inside))
 
 
-def morphology(
-    tokenizers: list[Tokenizer],
-    gold: Any = (),
-    words: Sequence[str] = (),
-    *,
-    leading_space: bool = False,
-) -> dict[str, Any]:
-    """`rows` scores each tokenizer on each gold file, and `words` has the chosen words' splits."""
-    golds, space = read_all_gold(gold), " " if leading_space else ""
-    if not all(word.strip() for word in words):
-        raise TokwrightError("--word is empty")
-    built_in = not golds and not words
-    return {
-        "signature": signature(
-            tokenizers, leading_space=leading_space, counts="pooled", built_in_words=built_in
-        ),
-        "rows": [row for one in golds for row in _score(tokenizers, one, space)],
-        "gold": list(map(_describe, golds)),
-        "words": [
-            _split(tokenizer, well_formed(word), space)
-            for word in (LONG_WORDS if built_in else dict.fromkeys(words))
-            for tokenizer in tokenizers
-        ],
-        "notes": [
-            f"{one.name}: left out {len(one.mismatched):,} of "
-            f"{len(one.entries) + len(one.mismatched):,} entries whose morphemes don't spell the "
-            f"word, such as {one.mismatched[0][0]} = {' + '.join(one.mismatched[0][1])}."
-            for one in golds
-            if one.mismatched
-        ],
-    }
-
-
-def _describe(gold: Gold) -> dict[str, Any]:
+def describe_gold(gold: Gold) -> dict[str, Any]:
     examples = [{"word": w, "morphemes": list(m)} for w, m in gold.mismatched[:_EXAMPLES]]
     return {
         "gold": gold.name,
@@ -95,7 +60,7 @@ def _describe(gold: Gold) -> dict[str, Any]:
     }
 
 
-def _score(tokenizers: list[Tokenizer], gold: Gold, space: str) -> list[dict[str, Any]]:
+def score_rows(tokenizers: list[Tokenizer], gold: Gold, space: str) -> list[dict[str, Any]]:
     totals: list[Counter[str]] = [Counter() for _ in tokenizers]
     for first in range(0, len(gold.entries), _BLOCK):
         words = _Words.of(gold.entries[first : first + _BLOCK], space)
@@ -155,7 +120,7 @@ def _ratio(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
-def _split(tokenizer: Tokenizer, word: str, space: str) -> dict[str, Any]:
+def split_word(tokenizer: Tokenizer, word: str, space: str) -> dict[str, Any]:
     """Tokens that share a character form one segment, so that every segment is readable."""
     text = space + word
     pieces = tokenizer.pieces(text)

@@ -1,28 +1,23 @@
-"""Making an existing BPE fair, and measuring the saved result against the original."""
+"""Trading a BPE's merges until the costliest group costs least."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from tokwright.build import folder
-from tokwright.build.costs import check_labels, compared_groups, needed_units, units_of
+from tokwright.build.costs import compared_groups, needed_units
 from tokwright.build.draft import Draft
 from tokwright.build.leaves import Leaves
 from tokwright.build.renumber import all_ids, renumber, stored_ids
 from tokwright.commands.equalize import balance, exact, marks
-from tokwright.commands.equalize.balance import TOLERANCE, Goal
-from tokwright.commands.signature import signature
-from tokwright.core.data import Json, Row
+from tokwright.commands.equalize.balance import Goal
+from tokwright.core.data import Json
 from tokwright.core.errors import TokwrightError, blame
 from tokwright.core.ragged import Array
 from tokwright.corpus.corpus import Corpus
-from tokwright.corpus.metrics import ratio
 from tokwright.corpus.pretokens import count_pretokens
-from tokwright.corpus.tally import GroupTally, tally
+from tokwright.corpus.tally import GroupTally
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Workers
 from tokwright.tokenizer.base import Tokenizer, tokenizer_of
@@ -35,8 +30,6 @@ WELL_COVERED = 0.9
 DEFAULT_SHARE = 0.12
 # Each deletion from a pre-token splits all of it anew.
 MAX_PRETOKEN_BYTES = 64 << 10
-_NEAR_FLOOR = 1.05
-_NOTABLE_RISE = 0.02
 
 
 @dataclass(frozen=True)
@@ -49,76 +42,7 @@ class Request:
     specials: str = "text"
 
 
-def equalize(
-    tokenizer: Tokenizer,
-    corpus: Corpus,
-    held_out: Corpus | None,
-    output: Path,
-    request: Request,
-    unit: Unit,
-    workers: Workers,
-) -> dict[str, Any]:
-    _check(tokenizer, request)
-    paths = folder.config_paths(tokenizer)
-    configs = folder.read_configs(paths)
-    if withheld := request.keep_marks and folder.forces_old_split(configs):
-        del configs["config.json"]
-    names = [folder.TOKENIZER, folder.CHANGES, *dict.fromkeys([folder.CONFIG, *configs])]
-    folder.check(output, names, [tokenizer.path, *paths.values(), *corpus.files])
-    texts = {"corpus": corpus, "held_out": held_out, "sample": Corpus()}
-
-    def measure(subject: Tokenizer) -> dict[str, dict[str, GroupTally]]:
-        return {
-            split: {t.group: t for t in tally([subject], text, unit, request.specials, workers)}
-            for split, text in texts.items()
-            if text is not None
-        }
-
-    before = measure(tokenizer)
-    if held_out is not None:
-        check_labels("--held-out", held_out.groups, compared_groups(corpus))
-    goal = _goal(tokenizer, corpus, before["corpus"], request, unit)
-    edited, changes, notes = _edit(tokenizer, configs, corpus, goal, request, workers)
-    files = folder.updated(configs, edited, changes)
-    saved = folder.save(output, files | {folder.CHANGES: changes}, str(output))
-    after = measure(saved)
-    rows = {
-        split: [
-            _row(split, text, unit, before[split][group], after[split][group], saved)
-            | {"kept": split != "sample" and group in request.keep}
-            for group in (text.groups if split == "sample" else compared_groups(corpus))
-        ]
-        for split, text in texts.items()
-        if text is not None
-    }
-    sample = rows.pop("sample")
-    notes += _remarks(rows["corpus"], sample, saved, request)
-    if withheld:
-        notes.append(
-            "config.json is left out: beside it, AutoTokenizer restores Qwen2's old split. "
-            "From a model's folder, load this tokenizer with PreTrainedTokenizerFast."
-        )
-    if held_out is None:
-        notes.append("The figures are in-sample: pass --held-out to see the gain on unseen text.")
-    return {
-        "signature": signature(
-            [tokenizer, saved],
-            **corpus.conventions(),
-            **vars(request),
-            unit=unit.name,
-            unit_pattern=unit.pattern,
-        ),
-        "rows": [row for of_split in rows.values() for row in of_split],
-        "summary": [_summary(split, of_split) for split, of_split in rows.items()],
-        "sample": sample,
-        "cost_unit": "documents" if corpus.parallel else unit.name,
-        "vocabulary": {key: len(x) if isinstance(x, list) else x for key, x in changes.items()},
-        "files": [str(output / name) for name in names],
-        "notes": corpus.notes() + notes,
-    }
-
-
-def _check(tokenizer: Tokenizer, request: Request) -> None:
+def check_request(tokenizer: Tokenizer, request: Request) -> None:
     if (kind := tokenizer.model.kind) != "BPE":
         raise TokwrightError(f"{tokenizer.name} is a {kind} model: equalize edits only BPE merges")
     if request.max_vocab is not None and request.max_vocab < 1:
@@ -127,7 +51,7 @@ def _check(tokenizer: Tokenizer, request: Request) -> None:
         raise TokwrightError("--max-delete must not be negative")
 
 
-def _goal(
+def goal_of(
     tokenizer: Tokenizer,
     corpus: Corpus,
     before: dict[str, GroupTally],
@@ -145,7 +69,7 @@ def _goal(
     )
 
 
-def _edit(
+def edit_merges(
     tokenizer: Tokenizer,
     configs: folder.Files,
     corpus: Corpus,
@@ -230,69 +154,3 @@ def _draft(
     return Draft(
         tokenizer.definition, counts.texts, list(groups.values()), fixed, within_words=True
     )
-
-
-def _row(
-    split: str, text: Corpus, unit: Unit, before: GroupTally, after: GroupTally, saved: Tokenizer
-) -> Row:
-    units = units_of(text, before.group, before.text, unit)
-    old, new = (int(counted.tokenizers[0].counts.sum()) for counted in (before, after))
-    floor = after.tokenizers[0].pretokens if saved.pipeline.splitters else None
-    return {
-        "split": split,
-        "group": before.group,
-        "units": units,
-        "tokens_before": old,
-        "tokens": new,
-        "change": ratio(new - old, old),
-        "cost_before": ratio(old, units),
-        "cost": ratio(new, units),
-        "floor_cost": ratio(floor, units),
-    }
-
-
-def _summary(split: str, rows: list[Row]) -> Row:
-    summary: Row = {"split": split}
-    for end in ("_before", ""):
-        costs = {r["group"]: Fraction(r["tokens" + end], r["units"]) for r in rows if r["units"]}
-        worst = max(costs, key=costs.__getitem__, default=None)
-        spread = max(costs.values(), default=0) - min(costs.values(), default=0)
-        summary |= {
-            "worst_group" + end: worst,
-            "worst_cost" + end: worst and float(costs[worst]),
-            "spread" + end: float(spread),
-        }
-    score = float(1000 / spread) if spread else None
-    return summary | {"spread_fraction": str(spread), "score": score}
-
-
-def _remarks(
-    rows: list[Row], sample: list[Row], saved: Tokenizer, request: Request
-) -> Iterator[str]:
-    lowest = min(row["cost"] for row in rows)
-    blocked = [
-        row["group"]
-        for row in rows
-        if not row["kept"]
-        and row["cost"] <= _NEAR_FLOOR * (row["floor_cost"] or 0)
-        and (row["cost"] > lowest or len(rows) == 1)
-    ]
-    if blocked:
-        advice = "."
-        if saved.pretokenizer.word_split_at_marks():
-            advice = ". The split cuts words at combining marks: try --keep-marks."
-        yield f"At or near the floor, where merges can't help: {', '.join(blocked)}{advice}"
-    if request.keep_marks and saved.pretokenizer.word_split_at_marks():
-        yield "--keep-marks could not change this split: it doesn't name letters as \\p{L}."
-    for row in rows:
-        if (
-            row["kept"]
-            and abs(row["tokens"] - row["tokens_before"]) * TOLERANCE > row["tokens_before"]
-        ):
-            yield f"--keep could not hold {row['group']}: the new split alone changes its count."
-    paying = sorted(
-        (r for r in sample if (r["change"] or 0) > _NOTABLE_RISE), key=lambda r: -r["change"]
-    )
-    if paying:
-        listed = ", ".join(f"{row['group']} {row['change']:+.1%}" for row in paying)
-        yield f"Dearer on the built-in sample: {listed}. To protect one, add and --keep it."

@@ -1,4 +1,4 @@
-"""Do two tokenizers agree, and where first not?"""
+"""From what a pass over the inputs counted to the differences that are listed, and the verdict."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,19 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokwright.commands.diff.inputs import in_context, provoking
 from tokwright.commands.diff.pair import NO_DIFFERENCE, RENUMBERED, Outcome, Pair, special_tokens
 from tokwright.commands.diff.shrink import shrink
 from tokwright.commands.diff.stage import stage_of
-from tokwright.commands.diff.tally import COUNTS, DiffTally, Document, Kinds, tally
-from tokwright.commands.signature import signature
+from tokwright.commands.diff.tally import COUNTS, DiffTally, Document, Kinds
 from tokwright.core.data import Row
-from tokwright.core.errors import TokwrightError, one_of
 from tokwright.core.unicode import token_text, well_formed
-from tokwright.corpus.corpus import Corpus
-from tokwright.corpus.lexicon import shared_cuts
-from tokwright.corpus.workers import Workers
-from tokwright.tokenizer.base import SPECIALS, Tokenizer
 from tokwright.tokenizer.engines.chunks import Chunks
 
 IDENTICAL, SAME_PIECES, DIFFERENT = "identical ids", "same pieces", "different pieces"
@@ -29,73 +22,9 @@ _MOST_LISTED = 64
 _LOOK_FURTHER = 3
 
 
-class _Pass(NamedTuple):
+class Pass(NamedTuple):
     pair: Pair
     tally: DiffTally
-
-
-def diff(
-    a: Tokenizer,
-    b: Tokenizer,
-    *,
-    texts: Sequence[str] = (),
-    corpus: Corpus | None = None,
-    by: str = "ids",
-    specials: str | None = None,
-    workers: Workers | None = None,
-    top: int = 10,
-) -> Row:
-    """With no texts and no corpus, use the built-in sample and inputs made to provoke.
-
-    `specials=None` reads special tokens as text, but also parses them in those made inputs.
-    """
-    one_of("--by", by, ("ids", "pieces"))
-    one_of("--specials", specials or "text", SPECIALS)
-    if top < 1:
-        raise TokwrightError("--top must be at least 1")
-    pair = Pair.of(a, b, by, "parse" if specials == "parse" else "text")
-    workers, overlap = workers or Workers(), pair.overlap()
-    built_in = not texts and corpus is None
-    main = _Pass(pair, DiffTally())
-    passes, notes = [main], []
-    if texts:
-        main.tally.add(_tally_texts(pair, texts), len(texts))
-    if corpus is not None:
-        cuts = shared_cuts([side.cut(pair.specials) for side in pair.sides])
-        cut = None if None in cuts else next(iter(cuts))
-        main.tally.add(tally(pair, corpus, cut, workers, top), len(texts) + top)
-        notes += corpus.notes()
-    if built_in:
-        for inputs in (Corpus(), Corpus(provoking(a, b))):
-            main.tally.add(tally(pair, inputs, None, workers, top), top)
-        if specials is None and (tokens := _specials_to_parse(pair, overlap, notes)):
-            parsing = replace(pair, specials="parse")
-            inputs = Corpus({"provoke:specials-parsed": in_context(tokens)})
-            passes.append(_Pass(parsing, tally(parsing, inputs, None, workers, top)))
-    groups: list[Row] = [
-        {"group": group, "specials": p.pair.specials} | _shares(counts.tolist(), by)
-        for p in passes
-        for group, counts in p.tally.groups.items()
-    ]
-    total = _shares([sum(group[key] for group in groups) for key in COUNTS], by)
-    firsts = [(p.pair, first) for p in passes for first in p.tally.firsts]
-    conventions = corpus.conventions() if corpus else {"built_in_sample": built_in}
-    return {
-        "signature": signature(
-            pair.sides,
-            **conventions,
-            by=by,
-            specials=specials or ("text and parse" if built_in else "text"),
-        ),
-        "same": not total["differing"],
-        "verdict": verdict(total, by),
-        "summary": total,
-        "rows": [_row(*first) for first in firsts[: len(texts) + top]],
-        "differences": _commonest(passes, top) if total["differing"] else [],
-        "groups": groups,
-        "vocabulary": overlap,
-        "notes": notes,
-    }
 
 
 def verdict(counts: Row, by: str) -> str:
@@ -104,13 +33,13 @@ def verdict(counts: Row, by: str) -> str:
     return SAME_PIECES if counts["ids_differ"] else IDENTICAL
 
 
-def _shares(counts: list[int], by: str) -> Row:
+def shares(counts: list[int], by: str) -> Row:
     row = dict(zip(COUNTS, counts, strict=True))
     differing = row[f"{by}_differ"]
     return row | {"differing": differing, "share": differing / row["documents"]}
 
 
-def _specials_to_parse(pair: Pair, overlap: Row, notes: list[str]) -> set[str]:
+def specials_to_parse(pair: Pair, overlap: Row, notes: list[str]) -> set[str]:
     """A port must have all its source's special tokens; another model has its own."""
     of_a, of_b = map(special_tokens, pair.sides)
     if of_a == of_b or overlap["same_id"] == overlap["shared"]:
@@ -121,7 +50,7 @@ def _specials_to_parse(pair: Pair, overlap: Row, notes: list[str]) -> set[str]:
     return of_a & of_b
 
 
-def _tally_texts(pair: Pair, texts: Sequence[str]) -> DiffTally:
+def tally_texts(pair: Pair, texts: Sequence[str]) -> DiffTally:
     """Each text on its own, empty or not, straight from the engines."""
     counts, differing, kinds = np.zeros(len(COUNTS), np.int64), [], []
     for number, text in enumerate(map(well_formed, texts)):
@@ -136,7 +65,7 @@ def _tally_texts(pair: Pair, texts: Sequence[str]) -> DiffTally:
     return DiffTally({TEXTS: counts}, differing, [found])
 
 
-def _row(pair: Pair, document: Document) -> Row:
+def first_difference(pair: Pair, document: Document) -> Row:
     """Where one text first differs."""
     pair = replace(pair, pieces_first=pair.by == "pieces")
     text, outcome = document.text, pair.on_text(document.text)
@@ -192,7 +121,7 @@ def _place(pair: Pair, text: str, outcome: Outcome, index: int) -> int:
     )
 
 
-def _commonest(passes: list[_Pass], top: int) -> list[Row]:
+def commonest_differences(passes: list[Pass], top: int) -> list[Row]:
     """Those with different pieces come first, as they decide the verdict."""
     found: dict[tuple[str, str], Row] = {}
     for pair, counted in passes:

@@ -1,29 +1,22 @@
-"""Training a byte-level BPE, for compression or for fairness."""
+"""What `train` is asked to make, and the steps that make it."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tokwright.build import folder
-from tokwright.build.costs import check_labels, compared_groups, needed_units
 from tokwright.build.draft import Draft
-from tokwright.commands.signature import signature
 from tokwright.core.errors import TokwrightError, blame, one_of
 from tokwright.core.ragged import Array, Ragged
-from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.metrics import ratio
-from tokwright.corpus.pretokens import GroupCounts, PretokenCounts, count_pretokens
-from tokwright.corpus.units import TextCounts, Unit
+from tokwright.corpus.pretokens import GroupCounts, PretokenCounts
 from tokwright.corpus.workers import Workers, cores
-from tokwright.tokenizer.base import Tokenizer, tokenizer_of
+from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.model.alphabet import ALPHABET
 from tokwright.tokenizer.model.definition import Definition
 from tokwright.tokenizer.model.models import ListedBPE, Merge
-from tokwright.tokenizer.model.patterns import resolve
 from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, AddedToken, Pipeline, split_step
 from tokwright.tokenizer.model.vocabulary import MAX_ID
 
@@ -40,73 +33,7 @@ class Recipe:
     specials: str
 
 
-def train(
-    corpus: Corpus, dev: Corpus | None, output: Path, recipe: Recipe, unit: Unit, workers: Workers
-) -> dict[str, Any]:
-    _check(recipe)
-    names = [folder.TOKENIZER, folder.CONFIG]
-    folder.check(output, names, corpus.files)
-    with blame("--pattern"):
-        recipe = replace(recipe, pattern=resolve(recipe.pattern))
-        untrained = _definition(recipe, list(ALPHABET), [])
-        splitter = tokenizer_of(untrained, "untrained")
-        splitter.engine.build()
-    cut, specials = splitter.cut(recipe.specials), recipe.specials
-    # Counting the units takes a while, and only a fair run without a dev set needs them.
-    one_group = len(corpus.files) == 1 and corpus.total_bytes and not corpus.reading.group_field
-    by_units = recipe.objective == "fair" or not (recipe.objective or one_group)
-    counted = unit if by_units and dev is None else None
-    # The dev set is small, so a fault in it shows before the long read.
-    texts = {split: x for split, x in (("dev", dev), ("corpus", corpus)) if x is not None}
-    counts = {
-        split: count_pretokens(text, splitter.pretokenizer, cut, specials, workers, counted)
-        for split, text in texts.items()
-    }
-    groups, judge = compared_groups(corpus), next(iter(texts))
-    if dev is not None:
-        check_labels("--dev", dev.groups, groups)
-    objective = recipe.objective or ("fair" if groups[1:] else "compression")
-    units = {
-        group: needed_units(texts[judge], group, counts[judge].groups[group].text, unit)
-        for group in (groups if objective == "fair" or dev else ())
-    }
-    if objective == "fair":
-        draft = Draft(untrained, *_side_by_side([counts[x] for x in reversed(texts)], groups))
-        _serve_the_costliest(draft, np.array(list(units.values())), recipe.vocab_size)
-    else:
-        total = counts["corpus"].total()
-        pooled = GroupCounts(np.arange(len(total)), total, 0, TextCounts())
-        draft = Draft(untrained, counts["corpus"].texts, [pooled])
-        while draft.size < recipe.vocab_size and draft.extend(0) is not None:
-            pass
-    trained = _definition(recipe, draft.spellings, draft.merges(draft.alive()))
-    notes = corpus.notes()
-    if draft.size < recipe.vocab_size:
-        notes.append(f"The corpus has nothing more to merge beyond {draft.size:,} tokens.")
-    del draft
-    files = folder.updated({}, trained)
-    saved = folder.save(output, files, str(output))
-    return {
-        "signature": signature(
-            [saved],
-            **corpus.conventions(),
-            **vars(replace(recipe, objective=objective)),
-            unit=unit.name,
-            unit_pattern=unit.pattern,
-        ),
-        "rows": [
-            row
-            for split in reversed(texts)
-            for row in _rows(split, counts[split], units if split == judge else {}, saved, workers)
-        ],
-        "cost_unit": "documents" if texts[judge].parallel else unit.name,
-        "vocab_size": saved.vocabulary.size,
-        "files": [str(output / name) for name in names],
-        "notes": notes,
-    }
-
-
-def _check(recipe: Recipe) -> None:
+def check_recipe(recipe: Recipe) -> None:
     if recipe.objective is not None:
         one_of("--objective", recipe.objective, OBJECTIVES)
     for token in recipe.special:
@@ -121,7 +48,7 @@ def _check(recipe: Recipe) -> None:
         )
 
 
-def _definition(recipe: Recipe, tokens: list[str], merges: list[Merge]) -> Definition:
+def definition_of(recipe: Recipe, tokens: list[str], merges: list[Merge]) -> Definition:
     """Ids follow the order of merging, as tiktoken's ranks must, and special tokens come last."""
     added = tuple(
         AddedToken(id=i, content=token, special=True)
@@ -132,9 +59,7 @@ def _definition(recipe: Recipe, tokens: list[str], merges: list[Merge]) -> Defin
     return Definition(pipeline, ListedBPE(vocab=vocab, listed=merges))
 
 
-def _side_by_side(
-    sets: list[PretokenCounts], groups: list[str]
-) -> tuple[Ragged, list[GroupCounts]]:
+def side_by_side(sets: list[PretokenCounts], groups: list[str]) -> tuple[Ragged, list[GroupCounts]]:
     """The groups of each set in turn, over all the sets' pre-tokens end to end."""
     offsets, counts, rows, size = [np.zeros(1, np.int64)], [], 0, 0
     for counted in sets:
@@ -144,7 +69,7 @@ def _side_by_side(
     return Ragged(np.concatenate([x.texts.values for x in sets]), np.concatenate(offsets)), counts
 
 
-def _serve_the_costliest(draft: Draft, units: Array, size: int) -> None:
+def serve_the_costliest(draft: Draft, units: Array, size: int) -> None:
     """The draft's first groups supply the merges, and its last groups are judged."""
     spent = np.zeros(len(units))  # infinite for a group with no pairs left
     while draft.size < size:
@@ -155,7 +80,7 @@ def _serve_the_costliest(draft: Draft, units: Array, size: int) -> None:
             spent[group] = np.inf
 
 
-def _rows(
+def group_rows(
     split: str, counts: PretokenCounts, units: dict[str, int], saved: Tokenizer, workers: Workers
 ) -> Iterator[dict[str, Any]]:
     """The saved model encodes each distinct pre-token, which spares a second read of the corpus."""

@@ -40,7 +40,7 @@ COLUMNS = {
 }
 
 
-def tables(
+def run_study(
     members: list[Member],
     source: Dictionary | Corpus,
     morphemes: Morphemes | None,

@@ -1,25 +1,12 @@
-"""The pieces of some texts under several tokenizers."""
+"""A text's pieces under one tokenizer."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from tokwright.commands.signature import signature
-from tokwright.core.unicode import token_text, well_formed
+from tokwright.core.unicode import token_text
 from tokwright.tokenizer.base import Specials, Tokenizer
 
 
-def show(
-    tokenizers: list[Tokenizer], texts: Sequence[str], specials: Specials = "text"
-) -> dict[str, Any]:
-    rows = [
-        _row(tokenizer, number, well_formed(text), specials)
-        for number, text in enumerate(texts, 1)
-        for tokenizer in tokenizers
-    ]
-    return {"signature": signature(tokenizers, specials=specials), "rows": rows}
-
-
-def _row(tokenizer: Tokenizer, number: int, text: str, specials: Specials) -> dict[str, Any]:
+def split_row(tokenizer: Tokenizer, number: int, text: str, specials: Specials) -> dict[str, Any]:
     vocabulary, pieces = tokenizer.vocabulary, tokenizer.pieces(text, specials)
     losses = tokenizer.losses(text, specials)
     return {

@@ -4,7 +4,6 @@ The contenders take turns on the same texts, and no engine is given any text twi
 """
 
 import gc
-import platform
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from time import perf_counter
@@ -12,12 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from tokwright.commands.bench.fresh import NEW_WORDS, FreshText
-from tokwright.commands.signature import signature
-from tokwright.core.errors import TokwrightError, blame
+from tokwright.commands.bench.fresh import FreshText
+from tokwright.core.errors import blame
 from tokwright.core.ragged import Array
 from tokwright.corpus.corpus import Corpus
-from tokwright.corpus.workers import Progress, cores
+from tokwright.corpus.workers import cores
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.engines.base import Calls, Engine
 from tokwright.tokenizer.engines.choose import engine_for
@@ -36,67 +34,16 @@ BATCH_KINDS = ("english", "hindi", "code", "mixed")
 BATCH_TEXT_BYTES = 2048
 MAX_SAMPLES = 1000
 CORPUS_BYTES = 32 << 20
-_WARM_UP = 3
+WARM_UP = 3
 _BATCHES = 5
 
 
-def bench(
-    tokenizers: list[Tokenizer],
-    *,
-    quick: bool = False,
-    samples: int | None = None,
-    corpus: Corpus | None = None,
-    pattern: str | None = None,
-    seed: int = 0,
-    progress: Progress | None = None,
-) -> dict[str, Any]:
-    """`rows` has latencies by tokenizer and text; `summary` has load time and batch throughput.
-
-    `pattern` is the one that the tokenizers were loaded with, since each is loaded again.
-    """
-    samples = (20 if quick else 100) if samples is None else samples
-    if not 1 <= samples <= MAX_SAMPLES:
-        raise TokwrightError(f"--samples must be between 1 and {MAX_SAMPLES:,}")
-    fresh, names = FreshText(seed), [tokenizer.name for tokenizer in tokenizers]
-    batches = _read_batches(corpus) if corpus else _make_batches(fresh, 16 if quick else 128)
-    loads = [_load_again(tokenizer) for tokenizer in tokenizers]
-    contenders = {name: calls for name, (calls, _) in zip(names, loads, strict=True)}
-    rows = []
-    for step, (text, (kind, size)) in enumerate(TEXTS.items()):
-        if progress:
-            progress(step, len(TEXTS) + 1)
-        texts = [fresh.take(kind, size) for _ in range(_WARM_UP + samples)]
-        rows += _latencies(contenders, text, texts)
-    for calls in contenders.values():  # start each library's threads
-        calls.encode_batch([fresh.take(kind, 2 * BATCH_TEXT_BYTES) for kind in BATCH_KINDS])
-    summary = [
-        {"tokenizer": t.name, "engine": t.engine.library, "threads": calls.threads} | loaded | rates
-        for t, (calls, loaded), rates in zip(
-            tokenizers, loads, _throughputs(contenders, batches), strict=True
-        )
-    ]
-    conventions = {
-        "samples": samples,
-        "seed": seed,
-        "new_words": NEW_WORDS,
-        "batch_text": "corpus" if corpus else "generated",
-        "cores": cores(),
-        "machine": f"{platform.system()} {platform.machine()}",
-        "python": platform.python_version(),
-    }
-    return {
-        "signature": signature(tokenizers, **conventions),
-        "rows": sorted(rows, key=lambda row: names.index(row["tokenizer"])),
-        "summary": summary,
-    }
-
-
-def _make_batches(fresh: FreshText, size: int) -> list[list[str]]:
+def make_batches(fresh: FreshText, size: int) -> list[list[str]]:
     kinds = BATCH_KINDS * size
     return [[fresh.take(kind, BATCH_TEXT_BYTES) for kind in kinds] for _ in range(_BATCHES)]
 
 
-def _read_batches(corpus: Corpus) -> list[list[str]]:
+def read_batches(corpus: Corpus) -> list[list[str]]:
     """Distinct documents from every group, thinned evenly to about CORPUS_BYTES."""
     documents: list[str] = []
     sizes, stride, read = np.empty(0, np.int64), 1, 0
@@ -111,12 +58,12 @@ def _read_batches(corpus: Corpus) -> list[list[str]]:
     return [distinct[i::_BATCHES] for i in range(min(_BATCHES, len(distinct)))]
 
 
-def _load_again(tokenizer: Tokenizer) -> tuple[Calls, dict[str, Any]]:
+def load_again(tokenizer: Tokenizer) -> tuple[Calls, dict[str, Any]]:
     """A new engine has met no text, and its imports are already paid for."""
     path = tokenizer.path
     from_file = path is not None and (path.is_file() or path.is_dir())
     start = perf_counter()
-    if from_file:
+    if path is not None and from_file:
         engine = load(path, pattern=tokenizer.origin.pattern).engine
     else:
         engine = engine_for(tokenizer.definition)
@@ -157,7 +104,7 @@ def _take_turns(
     return list(map(np.array, figures.values()))
 
 
-def _latencies(contenders: dict[str, Calls], kind: str, texts: list[str]) -> list[dict[str, Any]]:
+def latencies(contenders: dict[str, Calls], kind: str, texts: list[str]) -> list[dict[str, Any]]:
     def time(calls: Calls, text: str) -> tuple[float, float, int]:
         encode, decode = calls.encode, calls.decode
         start = perf_counter()
@@ -168,14 +115,14 @@ def _latencies(contenders: dict[str, Calls], kind: str, texts: list[str]) -> lis
 
     rows = []
     for name, figures in zip(contenders, _take_turns(contenders, texts, time), strict=True):
-        timed = figures[_WARM_UP:]
+        timed = figures[WARM_UP:]
         median, p95 = np.percentile(1e6 * timed[:, :2], [50, 95], axis=0).round(2).tolist()
         rows.append(
             {
                 "tokenizer": name,
                 "text": kind,
                 "samples": len(timed),
-                "bytes": len("".join(texts[_WARM_UP:]).encode()) / len(timed),
+                "bytes": len("".join(texts[WARM_UP:]).encode()) / len(timed),
                 "tokens": float(timed[:, 2].mean()),
                 "encode_median_us": median[0],
                 "encode_p95_us": p95[0],
@@ -186,7 +133,7 @@ def _latencies(contenders: dict[str, Calls], kind: str, texts: list[str]) -> lis
     return rows
 
 
-def _throughputs(contenders: dict[str, Calls], batches: list[list[str]]) -> list[dict[str, Any]]:
+def throughputs(contenders: dict[str, Calls], batches: list[list[str]]) -> list[dict[str, Any]]:
     def time(calls: Calls, texts: list[str]) -> tuple[float, int]:
         start = perf_counter()
         ids = calls.encode_batch(texts)

@@ -1,0 +1,62 @@
+"""Judging a converted tokenizer against its source, before it is written."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tokwright.commands.convert.limits import CAUSES, known_cause
+from tokwright.commands.diff.result import Difference
+from tokwright.core.data import Json
+from tokwright.core.errors import TokwrightError
+from tokwright.tokenizer.base import Tokenizer
+from tokwright.tokenizer.loading import load_path
+from tokwright.tokenizer.model.models import ListedBPE
+
+
+def load_files(files: dict[Path, bytes]) -> Tokenizer:
+    """What a user will get by loading the first of these files."""
+    first = next(iter(files))
+    with TemporaryDirectory() as folder:
+        for path, data in files.items():
+            Path(folder, path.name).write_bytes(data)
+        return load_path(Path(folder, first.name), str(first))
+
+
+def with_known_cause(source: Tokenizer, converted: Tokenizer, difference: Difference) -> Json:
+    """The difference with its cause, if no file of the target's format could avoid it."""
+    text, ids_a, ids_b = difference["text"], difference["ids_a"], difference["ids_b"]
+    if cause := known_cause(source, converted, text, difference["specials"]):
+        return {"cause": cause, "text": text, "source_ids": ids_a, "converted_ids": ids_b}
+    raise TokwrightError(
+        f"on {text[:60]!r} it gives {ids_a[:8]}, and the new file would give {ids_b[:8]} "
+        f"(they part at the {difference['stage']})"
+    )
+
+
+def conversion_notes(
+    source: Tokenizer, converted: Tokenizer, differences: list[Json]
+) -> Iterator[str]:
+    found = {difference["cause"] for difference in differences}
+    for cause, (applies, explanation) in CAUSES.items():
+        if cause in found or (applies(source) and converted.definition.library != "tiktoken"):
+            yield explanation
+    definition, model = source.definition, source.model
+    stored = {
+        "padding": definition.padding,
+        "truncation": definition.truncation,
+        "dropout": isinstance(model, ListedBPE) and model.dropout,
+    }
+    if dropped := [name for name, value in stored.items() if value]:
+        yield f"The source's stored {' and '.join(dropped)} settings were left out."
+    if source.pipeline.post_processor and source.wrapping != converted.wrapping:
+        before, after = source.wrapping
+        yield f"The source can put the ids {before} before a text and {after} after it; add them."
+    if converted.definition.library != "tiktoken":
+        return
+    if converted.pipeline.has("NFC"):
+        yield 'tiktoken has no normalizer: give it unicodedata.normalize("NFC", text).'
+    if always := converted.pipeline.matched_tokens("text"):
+        yield (
+            f"Added tokens such as {always[0].content} are not special, so they are matched in any "
+            "text: give tiktoken the config's always_allowed as allowed_special."
+        )

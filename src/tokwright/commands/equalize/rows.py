@@ -1,0 +1,83 @@
+"""Each group's cost before and after, and what the user should know of it."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from tokwright.build.costs import units_of
+from tokwright.commands.equalize.balance import TOLERANCE
+from tokwright.commands.equalize.edit import Request
+from tokwright.core.data import Row
+from tokwright.corpus.corpus import Corpus
+from tokwright.corpus.metrics import ratio
+from tokwright.corpus.tally import GroupTally
+from tokwright.corpus.units import Unit
+from tokwright.tokenizer.base import Tokenizer
+
+_NEAR_FLOOR = 1.05
+_NOTABLE_RISE = 0.02
+
+
+def group_row(
+    split: str, text: Corpus, unit: Unit, before: GroupTally, after: GroupTally, saved: Tokenizer
+) -> Row:
+    units = units_of(text, before.group, before.text, unit)
+    old, new = (int(counted.tokenizers[0].counts.sum()) for counted in (before, after))
+    floor = after.tokenizers[0].pretokens if saved.pipeline.splitters else None
+    return {
+        "split": split,
+        "group": before.group,
+        "units": units,
+        "tokens_before": old,
+        "tokens": new,
+        "change": ratio(new - old, old),
+        "cost_before": ratio(old, units),
+        "cost": ratio(new, units),
+        "floor_cost": ratio(floor, units),
+    }
+
+
+def summary_row(split: str, rows: list[Row]) -> Row:
+    summary: Row = {"split": split}
+    for end in ("_before", ""):
+        costs = {r["group"]: Fraction(r["tokens" + end], r["units"]) for r in rows if r["units"]}
+        worst = max(costs, key=costs.__getitem__, default=None)
+        spread = max(costs.values(), default=0) - min(costs.values(), default=0)
+        summary |= {
+            "worst_group" + end: worst,
+            "worst_cost" + end: worst and float(costs[worst]),
+            "spread" + end: float(spread),
+        }
+    score = float(1000 / spread) if spread else None
+    return summary | {"spread_fraction": str(spread), "score": score}
+
+
+def remarks(
+    rows: list[Row], sample: list[Row], saved: Tokenizer, request: Request
+) -> Iterator[str]:
+    lowest = min(row["cost"] for row in rows)
+    blocked = [
+        row["group"]
+        for row in rows
+        if not row["kept"]
+        and row["cost"] <= _NEAR_FLOOR * (row["floor_cost"] or 0)
+        and (row["cost"] > lowest or len(rows) == 1)
+    ]
+    if blocked:
+        advice = "."
+        if saved.pretokenizer.word_split_at_marks():
+            advice = ". The split cuts words at combining marks: try --keep-marks."
+        yield f"At or near the floor, where merges can't help: {', '.join(blocked)}{advice}"
+    if request.keep_marks and saved.pretokenizer.word_split_at_marks():
+        yield "--keep-marks could not change this split: it doesn't name letters as \\p{L}."
+    for row in rows:
+        if (
+            row["kept"]
+            and abs(row["tokens"] - row["tokens_before"]) * TOLERANCE > row["tokens_before"]
+        ):
+            yield f"--keep could not hold {row['group']}: the new split alone changes its count."
+    paying = sorted(
+        (r for r in sample if (r["change"] or 0) > _NOTABLE_RISE), key=lambda r: -r["change"]
+    )
+    if paying:
+        listed = ", ".join(f"{row['group']} {row['change']:+.1%}" for row in paying)
+        yield f"Dearer on the built-in sample: {listed}. To protect one, add and --keep it."
