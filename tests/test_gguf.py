@@ -124,6 +124,31 @@ def test_a_unigram_model_gives_sentencepieces_ids(tmp_path):
     judge = sentencepiece.SentencePieceProcessor(model_file=str(path_of("t5.model")))
     for text in ("Hello  world ", "ﬁne cafe\u0301 中", "a</s>b"):
         assert loaded.encode(text) == judge.encode(text)
+    assert loaded.wrapping == ([], [1])
+    keys |= {"add_eos_token": False, "add_bos_token": True, "bos_token_id": 0}
+    assert tokwright.load(write(tmp_path / "t5.gguf", keys)).wrapping == ([0], [])
+
+
+def test_the_header_gives_the_config(tmp_path):
+    writer = gguf.GGUFWriter(path := tmp_path / "chat.gguf", "qwen2")
+    writer.add_context_length(4096)
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("qwen2")
+    writer.add_token_list(TINY["tokens"])
+    writer.add_token_merges(TINY["merges"])
+    writer.add_eos_token_id(258)
+    writer.add_eot_token_id(259)
+    writer.add_pad_token_id(258)
+    writer.add_chat_template(
+        [{"name": "default", "template": "a"}, {"name": "tool_use", "template": "b"}]
+    )
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.close()
+    config = tokwright.load(path).config
+    assert config.special_tokens == {"eos_token": "<end>", "pad_token": "<end>"}
+    assert config.chat_templates == {"default": "a", "tool_use": "b"}
+    assert (config.stop_ids, config.context_length) == ((258, 259), 4096)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@ import msgspec
 
 from tokwright.core.data import Json
 from tokwright.core.errors import PatternNeeded, TokwrightError
-from tokwright.tokenizer.formats.gguf_splits import ADD_BOS, IGNORE_MERGES, MARKED, SPLITS
+from tokwright.tokenizer.formats import gguf_config
+from tokwright.tokenizer.formats.gguf_splits import IGNORE_MERGES, MARKED, SPLITS
 from tokwright.tokenizer.model.alphabet import ALPHABET, spell
 from tokwright.tokenizer.model.definition import Definition
 from tokwright.tokenizer.model.models import BPE, ListedBPE, ScoredBPE, WordPiece
@@ -44,11 +45,7 @@ class _File(msgspec.Struct):
     token_type: list[int] = []
     scores: list[float] = []
     merges: list[str] = []
-    bos_token_id: int | None = None
-    eos_token_id: int | None = None
     unknown_token_id: int | None = None
-    add_bos_token: bool | None = None
-    add_eos_token: bool | None = None
     add_space_prefix: bool | None = None
     remove_extra_whitespaces: bool = False
     precompiled_charsmap: list[int] = []
@@ -65,8 +62,15 @@ class _File(msgspec.Struct):
 def read(metadata: Json, pattern: str | None) -> Definition:
     """`pattern` stands in for a pre-tokenizer name that is missing or that we do not know."""
     file = _checked(metadata)
+    definition = _without_config(file, pattern, metadata)
+    processor = gguf_config.post_processor(metadata, file.tokens)
+    pipeline = replace(definition.pipeline, post_processor=processor)
+    return replace(definition, pipeline=pipeline, config=gguf_config.read(metadata, file.tokens))
+
+
+def _without_config(file: _File, pattern: str | None, metadata: Json) -> Definition:
     if file.model == "t5":
-        return _unigram(file)
+        return _unigram(file, *gguf_config.wrapping(metadata, file.tokens))
     if file.model == "bert":
         return _wordpiece(file)
     if file.model in ("llama", "gemma4") or (file.model == "gpt2" and file.pre in MARKED):
@@ -135,8 +139,7 @@ def _byte_level_bpe(file: _File, pattern: str | None) -> Definition:
         ignore_merges=file.pre in IGNORE_MERGES,
     )
     decoder = sequence("decoder", (*respell, BYTE_LEVEL))
-    processor = _template(file, add_bos=file.pre in ADD_BOS)
-    return Definition(Pipeline((), tuple(splits), added, decoder, processor), model)
+    return Definition(Pipeline((), tuple(splits), added, decoder), model)
 
 
 def _marked_bpe(file: _File) -> Definition:
@@ -153,7 +156,6 @@ def _marked_bpe(file: _File) -> Definition:
         rows = zip(file.tokens, file.scores, file.token_type, strict=True)
         scores = {token: score for token, score, kind in rows if kind == _NORMAL}
         model = ScoredBPE(vocab=vocab, scores=scores)
-        file.bos_token_id = 1 if file.bos_token_id is None else file.bos_token_id
     else:
         model = ListedBPE(vocab=vocab, listed=_merges(file))
         # llama.cpp splits at line ends, which matters only if a token reaches over one.
@@ -162,8 +164,7 @@ def _marked_bpe(file: _File) -> Definition:
     unknown = file.tokens[file.token_type.index(_UNKNOWN)] if _UNKNOWN in file.token_type else None
     unknown = file.token(file.unknown_token_id) or unknown
     model = replace(model, unknown_token=unknown, byte_fallback="<0x0A>" in vocab)
-    processor = _template(file, add_bos=file.model != "gpt2")
-    pipeline = Pipeline(normalizers, splits, _added_tokens(file), marker_decoder(prefix), processor)
+    pipeline = Pipeline(normalizers, splits, _added_tokens(file), marker_decoder(prefix))
     return Definition(pipeline, model)
 
 
@@ -191,15 +192,12 @@ def _wordpiece(file: _File) -> Definition:
     model = WordPiece(vocab=vocab, unknown_token=file.token(file.unknown_token_id) or "[UNK]")
     normalizer = {"type": "BertNormalizer", "clean_text": True, "handle_chinese_chars": True}
     normalizer |= {"strip_accents": file.strip_accents, "lowercase": file.lowercase}
-    file.bos_token_id = vocab.get("[CLS]", file.bos_token_id)
-    file.eos_token_id = vocab.get("[SEP]", file.eos_token_id)
-    file.add_bos_token = file.add_eos_token = True
-    split, processor = {"type": "BertPreTokenizer"}, _template(file, add_bos=True)
-    pipeline = Pipeline((normalizer,), (split,), _added_tokens(file), WORDPIECE_DECODER, processor)
+    split = {"type": "BertPreTokenizer"}
+    pipeline = Pipeline((normalizer,), (split,), _added_tokens(file), WORDPIECE_DECODER)
     return Definition(pipeline, model)
 
 
-def _unigram(file: _File) -> Definition:
+def _unigram(file: _File, bos: int | None, eos: int | None) -> Definition:
     """llama.cpp follows SentencePiece here, so the file goes back to being its model."""
     from tokwright.tokenizer.formats import sentencepiece
 
@@ -208,6 +206,9 @@ def _unigram(file: _File) -> Definition:
     for token, score, kind in zip(file.tokens, file.scores, file.token_type, strict=True):
         kind = {_UNKNOWN: _CONTROL, _BYTE: _UNUSED}.get(kind, kind)
         proto.pieces.add(piece=token, score=score, type=_UNKNOWN if token == unknown else kind)
+    # SentencePiece finds BOS and EOS by name, and has none if no piece has that name.
+    proto.trainer_spec.bos_piece = file.token(bos) or "[no BOS]"
+    proto.trainer_spec.eos_piece = file.token(eos) or "[no EOS]"
     spec = proto.normalizer_spec
     spec.precompiled_charsmap = bytes(byte & 0xFF for byte in file.precompiled_charsmap)
     spec.add_dummy_prefix = bool(file.add_space_prefix)
@@ -232,30 +233,3 @@ def _stripping(file: _File, token: str) -> Json:
         return {"rstrip": token not in ("<unk>", "<s>", "<|endoftext|>")}
     jina = token == "<mask>" and file.pre.startswith("jina-v2")
     return {"lstrip": jina or (token == "[MASK]" and "modern-bert" in file.name)}
-
-
-def _template(file: _File, add_bos: bool) -> Json | None:
-    """The post-processor that adds BOS and EOS where llama.cpp would."""
-    add_bos = add_bos if file.add_bos_token is None else file.add_bos_token
-    ids = (
-        file.bos_token_id if add_bos else None,
-        file.eos_token_id if file.add_eos_token else None,
-    )
-    bos, eos = map(file.token, ids)
-    if not (bos or eos):
-        return None
-
-    def wrapped(text: str, type_id: int) -> list[Json]:
-        parts = [("SpecialToken", bos), ("Sequence", text), ("SpecialToken", eos)]
-        return [{kind: {"id": name, "type_id": type_id}} for kind, name in parts if name]
-
-    return {
-        "type": "TemplateProcessing",
-        "single": wrapped("A", 0),
-        "pair": wrapped("A", 0) + wrapped("B", 1)[file.model == "bert" and bos is not None :],
-        "special_tokens": {
-            name: {"id": name, "ids": [token_id], "tokens": [name]}
-            for name, token_id in zip((bos, eos), ids, strict=True)
-            if name
-        },
-    }
