@@ -1,5 +1,6 @@
 """A corpus as a stream of shards, each a bounded run of one group's documents."""
 
+import copy
 import os
 import sys
 from collections import defaultdict
@@ -7,12 +8,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from tokwright.core.errors import TokwrightError, blame
 from tokwright.core.ragged import Array
+from tokwright.corpus.chats import Chats
 from tokwright.corpus.documents import Documents
 from tokwright.corpus.readers import Block, Reading, Record, group_records, read_file
 from tokwright.corpus.sources import STDIN, find_sources
@@ -29,6 +31,7 @@ class Shard:
     group: str
     blocks: list[Documents] = field(default_factory=list)
     block_numbers: list[Array] = field(default_factory=list)
+    block_positions: list[Array] = field(default_factory=list)
     size: int = 0
     file_bytes: int = 0
     """How much input was read for it, for the progress bar."""
@@ -38,19 +41,41 @@ class Shard:
         """Each document's number in its group, from 0."""
         return np.concatenate(self.block_numbers)
 
-    def append(self, block: Documents, numbers: Array) -> None:
+    @property
+    def positions(self) -> Array:
+        """Each document's place among all the lines or records read, with the empty ones."""
+        return np.concatenate(self.block_positions)
+
+    def append(self, block: Documents, numbers: Array, positions: Array) -> None:
         # Each block costs a few calls, which adds up over many small files.
-        if self.blocks and len(self.blocks[-1].data) + len(block.data) < _SMALL_BLOCK_BYTES:
-            block, numbers = self.blocks.pop() + block, np.append(self.block_numbers.pop(), numbers)
+        if self.blocks and _are_small_texts(self.blocks[-1], block):
+            block = self.blocks.pop() + block
+            numbers = np.append(self.block_numbers.pop(), numbers)
+            positions = np.append(self.block_positions.pop(), positions)
         self.blocks.append(block)
         self.block_numbers.append(numbers)
+        self.block_positions.append(positions)
 
     def split(self, blocks: int) -> tuple["Shard", "Shard"]:
-        first = Shard(self.group, self.blocks[:blocks], self.block_numbers[:blocks])
-        return first, Shard(self.group, self.blocks[blocks:], self.block_numbers[blocks:])
+        return self._part(slice(blocks)), self._part(slice(blocks, None))
+
+    def _part(self, part: slice) -> "Shard":
+        numbers, positions = self.block_numbers[part], self.block_positions[part]
+        return Shard(self.group, self.blocks[part], numbers, positions)
 
     def strings(self) -> list[str]:
+        """Every string of every document."""
         return [text for block in self.blocks for text in block.strings()]
+
+    def texts(self) -> list[str]:
+        """Each document for a person to read."""
+        return [text for block in self.blocks for text in block.texts()]
+
+
+def _are_small_texts(first: Documents, second: Documents) -> bool:
+    if isinstance(first, Chats) or isinstance(second, Chats):
+        return False
+    return len(first.data) + len(second.data) < _SMALL_BLOCK_BYTES
 
 
 class Corpus:
@@ -73,6 +98,13 @@ class Corpus:
         self._places: dict[str, int] = {}
         self._filled: dict[str, int] = {}
         self._last_filled: dict[str, int] = {}
+        self._keeps_chats = False
+
+    def with_conversations(self) -> Self:
+        """The same corpus, but its chats come as `Chats` and not as their messages' text."""
+        corpus = copy.copy(self)
+        corpus._keeps_chats = True
+        return corpus
 
     @property
     def files(self) -> list[Path]:
@@ -131,6 +163,8 @@ class Corpus:
                 self._places[label] = 0
             for (named, block), file_bytes in self._blocks(label):
                 group = label if named is None else named
+                if isinstance(block, Chats) and not self._keeps_chats:
+                    block = block.message_texts()
                 shard = waiting.setdefault(group, Shard(group))
                 self._append(shard, block)
                 shard.file_bytes += file_bytes
@@ -146,7 +180,7 @@ class Corpus:
         self._check()
 
     def _append(self, shard: Shard, block: Documents) -> None:
-        group, rows = shard.group, np.flatnonzero(block.stops > block.starts)
+        group, rows = shard.group, np.flatnonzero(block.sizes)
         first = self._places.get(group, 0)
         self._places[group] = first + len(block)
         shard.size += len(block.data)
@@ -154,7 +188,7 @@ class Corpus:
             numbers = first + rows if self.parallel else self._filled[group] + np.arange(len(rows))
             self._filled[group] += len(rows)
             self._last_filled[group] = first + int(rows[-1]) + 1
-            shard.append(block.take(rows), numbers)
+            shard.append(block.take(rows), numbers, first + rows)
 
     def _blocks(self, label: str) -> Iterator[tuple[Block, int]]:
         source = self._sources[label]

@@ -1,13 +1,14 @@
 """A block of documents as spans of one buffer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from typing import Self
 
 import numpy as np
 
 from tokwright.core.errors import TokwrightError
-from tokwright.core.ragged import Array, Ragged, padded
+from tokwright.core.ragged import Array, Ragged, offsets_of, padded
 from tokwright.core.unicode import well_formed
 
 MAX_DOCUMENT_BYTES = 128 << 20
@@ -16,11 +17,16 @@ TOO_LONG = f"a document is longer than the limit of {MAX_DOCUMENT_BYTES >> 20} M
 
 @dataclass(frozen=True, eq=False)
 class Documents:
-    """Document i is the valid UTF-8 in `data[starts[i]:stops[i]]`."""
+    """String j is the valid UTF-8 in `data[starts[j]:stops[j]]`, and is encoded on its own.
+
+    A document is one string, or several: a chat's messages, or a record's fields.
+    """
 
     data: Array
     starts: Array
     stops: Array
+    firsts: Array | None = None
+    """Document i is the strings from `firsts[i]` to `firsts[i + 1]`. None means one each."""
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> Self:
@@ -44,17 +50,67 @@ class Documents:
             stops = np.append(stops, len(lines) - lines.endswith(b"\r"))
         return cls(data, np.append(0, ends + 1)[: len(stops)], stops)
 
+    @staticmethod
+    def of_several(documents: Sequence[Sequence[str]]) -> "Documents":
+        """Each document from its strings. Empty strings are left out."""
+        flat = Documents.of(chain.from_iterable(documents))
+        return flat.grouped(offsets_of(np.fromiter(map(len, documents), np.int64, len(documents))))
+
+    def grouped(self, firsts: Array) -> "Documents":
+        """The same strings, less the empty ones, as the documents that start at `firsts`."""
+        filled = self.stops > self.starts
+        block = Documents(
+            self.data, self.starts[filled], self.stops[filled], offsets_of(filled)[firsts]
+        )
+        if block.sizes.max(initial=0) > MAX_DOCUMENT_BYTES:
+            raise TokwrightError(TOO_LONG)
+        return block
+
     def __len__(self) -> int:
-        return len(self.starts)
+        return len(self.starts) if self.firsts is None else len(self.firsts) - 1
 
     def __add__(self, other: "Documents") -> "Documents":
-        shift = len(self.data)
-        starts, stops = (self.starts, other.starts + shift), (self.stops, other.stops + shift)
-        return Documents(*map(np.concatenate, ((self.data, other.data), starts, stops)))
+        shift, firsts = len(self.data), None
+        if self.firsts is not None or other.firsts is not None:
+            firsts = offsets_of(np.append(self.string_counts, other.string_counts))
+        return Documents(
+            np.concatenate([self.data, other.data]),
+            np.append(self.starts, other.starts + shift),
+            np.append(self.stops, other.stops + shift),
+            firsts,
+        )
+
+    @property
+    def string_counts(self) -> Array:
+        """How many strings each document has."""
+        return np.ones(len(self), np.int64) if self.firsts is None else np.diff(self.firsts)
+
+    @property
+    def sizes(self) -> Array:
+        """How many bytes each document has."""
+        return self.per_document(self.stops - self.starts)
+
+    def per_document(self, values: Array) -> Array:
+        """For each document, the sum of `values` over its strings."""
+        return values if self.firsts is None else Ragged(values, self.firsts).sums()
 
     def take(self, rows: Array) -> "Documents":
-        return Documents(self.data, self.starts[rows], self.stops[rows])
+        """These documents, in the same buffer."""
+        if self.firsts is None:
+            return Documents(self.data, self.starts[rows], self.stops[rows])
+        counts = self.string_counts[rows]
+        firsts = offsets_of(counts)
+        strings = np.arange(firsts[-1]) + np.repeat(self.firsts[rows] - firsts[:-1], counts)
+        return Documents(self.data, self.starts[strings], self.stops[strings], firsts)
 
     def strings(self) -> list[str]:
+        """Every string of every document, in order."""
         data, spans = self.data.tobytes(), map(slice, self.starts.tolist(), self.stops.tolist())
         return list(map(bytes.decode, map(data.__getitem__, spans)))
+
+    def texts(self) -> list[str]:
+        """Each document for a person to read: its strings, a line apart."""
+        strings = self.strings()
+        if self.firsts is None:
+            return strings
+        return ["\n".join(strings[first:stop]) for first, stop in pairwise(self.firsts.tolist())]

@@ -41,18 +41,18 @@ class Batch:
 
 
 class Lexicon:
-    """The chunks that open a document are numbered first, then those that continue one.
+    """The chunks that open a string are numbered first, then those that continue one.
 
-    With no cut, each document is one chunk. If `bounded`, it takes blocks only until it is full.
+    With no cut, each string is one chunk. If `bounded`, it takes blocks only until it is full.
     """
 
     def __init__(self, blocks: Iterable[Documents], cut: Cut | None, bounded: bool = False) -> None:
         self._openers, self._followers = Interner(), Interner(spaced=True)
         self._cut = cut
-        firsts, rests, lengths = [], [], []
+        firsts, rests, lengths, taken = [], [], [], []
         for block in blocks:
             if cut is None:
-                first_stops, per_document = block.stops, np.zeros(len(block), np.int64)
+                first_stops, per_document = block.stops, np.zeros(len(block.starts), np.int64)
                 rests.append(np.empty(0, np.int32))
             else:
                 first_stops, starts, stops, per_document = _cut(
@@ -61,10 +61,14 @@ class Lexicon:
                 rests.append(self._followers.add(block.data, starts, stops))
             firsts.append(self._openers.add(block.data, block.starts, first_stops))
             lengths.append(per_document)
+            taken.append(block)
             size = len(self._openers.texts.values) + len(self._followers.texts.values)
             if bounded and size + _BYTES_PER_CHUNK * len(self) > LEXICON_BYTES:
                 break
         self.blocks_taken = len(firsts)
+        self._first_strings: Array | None = None
+        if any(block.firsts is not None for block in taken):
+            self._first_strings = offsets_of(np.concatenate([x.string_counts for x in taken]))
         self._first = np.concatenate(firsts)
         self._rest = Ragged(np.concatenate(rests), offsets_of(np.concatenate(lengths)))
         self._rest.values[:] += len(self._openers)
@@ -103,14 +107,23 @@ class Lexicon:
 
     def per_document(self, values: Array) -> Array:
         """For each document, the sum of `values` over its chunks."""
+        sums = self.per_string(values)
+        return sums if self._first_strings is None else Ragged(sums, self._first_strings).sums()
+
+    def per_string(self, values: Array) -> Array:
+        """For each string of each document, the sum of `values` over its chunks."""
         return _sum_by_document(values, self._first, self._rest.values, self._rest.offsets)
 
     def first_document(self, number: int) -> int:
         """The first document that holds this chunk, counted from 0 in this lexicon."""
         if number < len(self._openers):
-            return int(np.argmax(self._first == number))
-        place = np.argmax(self._rest.values == number)
-        return int(np.searchsorted(self._rest.offsets, place, side="right")) - 1
+            string = int(np.argmax(self._first == number))
+        else:
+            place = np.argmax(self._rest.values == number)
+            string = int(np.searchsorted(self._rest.offsets, place, side="right")) - 1
+        if self._first_strings is None:
+            return string
+        return int(np.searchsorted(self._first_strings, string, side="right")) - 1
 
 
 def lexicons(shard: Shard, cut: Cut | None) -> Iterator[tuple[Shard, Lexicon]]:

@@ -13,12 +13,14 @@ from pathlib import Path
 from typing import IO, Any
 
 import msgspec
+import numpy as np
 import regex
 from xopen import xopen
 
 from tokwright.core.errors import TokwrightError, blame, describe, one_of
 from tokwright.core.files import plain_name
 from tokwright.core.unicode import well_formed
+from tokwright.corpus.chats import CHAT_FIELDS, Chats
 from tokwright.corpus.documents import MAX_DOCUMENT_BYTES, TOO_LONG, Documents
 from tokwright.corpus.sources import SOURCE_CODE
 
@@ -60,7 +62,7 @@ def read_file(path: Path, raw: IO[bytes], reading: Reading) -> Iterator[Block]:
         elif suffix in (".csv", ".tsv"):
             yield from group_records(_csv_records(blocks, reading))
         elif suffix in (".jsonl", ".ndjson"):
-            yield from group_records(_jsonl_records(blocks, reading))
+            yield from _jsonl(path, blocks, reading)
         elif suffix == ".json" or path.name == "-":
             yield from _read_by_content(blocks, reading, whole=suffix == ".json")
         else:
@@ -170,6 +172,19 @@ def _read_by_content(
 def _json_or_none(data: bytes) -> Any:
     with suppress(ValueError, RecursionError):
         return json.loads(data.decode())
+
+
+def _jsonl(path: Path, blocks: Iterator[tuple[int, bytes]], reading: Reading) -> Iterator[Block]:
+    first = next(blocks, (1, b""))
+    record, blocks = _json_or_none(first[1].strip().partition(b"\n")[0]), chain([first], blocks)
+    names = [name for name in ("text", *CHAT_FIELDS) if isinstance(record, dict) and name in record]
+    if reading.fields != ["text"] or not names or names[0] == "text":
+        yield from group_records(_jsonl_records(blocks, reading))
+        return
+    for line, block in blocks:
+        spans = Documents.of_lines(block)
+        numbers = line + np.arange(len(spans))
+        yield None, Chats.of_records(spans, names[0], f"{path}: line", numbers)
 
 
 def _jsonl_records(blocks: Iterable[tuple[int, bytes]], reading: Reading) -> Iterator[Record]:

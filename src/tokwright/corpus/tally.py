@@ -116,9 +116,7 @@ class _Task:
             _count_pretokens(
                 [(self.tokenizers[i], tallies[i]) for i in members], batches, self.specials
             )
-        listed = (
-            (numbers.tolist(), shard.strings(), by_document.tolist()) if by_document.size else ()
-        )
+        listed = (numbers.tolist(), shard.texts(), by_document.tolist()) if by_document.size else ()
         return GroupTally(
             shard.group,
             text.counts,

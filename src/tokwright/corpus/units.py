@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass, fields
 from functools import cache
-from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -112,11 +111,14 @@ def survey(shard: Shard, lexicon: Lexicon, unit: Unit) -> Survey:
 def _matches(shard: Shard, pattern: str) -> tuple[Array, Counter[str]]:
     """The matches in each document, and how often each occurs. These may span a cut."""
     units, distinct, per_document = regex.compile(pattern), Counter[str](), []
-    for text in chain.from_iterable(block.strings() for block in shard.blocks):
-        every = [m[0] for m in units.finditer(text)] if units.groups else units.findall(text)
-        distinct.update(found := list(filter(None, every)))
-        per_document.append(len(found))
-    return np.array(per_document, np.int64), distinct
+    for block in shard.blocks:
+        per_string = []
+        for text in block.strings():
+            every = [m[0] for m in units.finditer(text)] if units.groups else units.findall(text)
+            distinct.update(found := list(filter(None, every)))
+            per_string.append(len(found))
+        per_document.append(block.per_document(np.array(per_string, np.int64)))
+    return np.concatenate(per_document), distinct
 
 
 def _icu_words(chunks: Chunks) -> tuple[Array, Array, Array]:

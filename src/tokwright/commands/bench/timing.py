@@ -15,6 +15,7 @@ from tokwright.commands.bench.fresh import FreshText
 from tokwright.core.errors import blame
 from tokwright.core.ragged import Array
 from tokwright.corpus.corpus import Corpus
+from tokwright.corpus.documents import Documents
 from tokwright.corpus.workers import cores
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.engines.base import Calls, Engine
@@ -48,8 +49,9 @@ def read_batches(corpus: Corpus) -> list[list[str]]:
     documents: list[str] = []
     sizes, stride, read = np.empty(0, np.int64), 1, 0
     for block in (block for shard in corpus.shards() for block in shard.blocks):
-        kept = block.take(np.arange(-read % stride, len(block), stride))
-        read += len(block)
+        strings = Documents(block.data, block.starts, block.stops)
+        kept = strings.take(np.arange(-read % stride, len(strings), stride))
+        read += len(strings)
         documents += kept.strings()
         sizes = np.append(sizes, kept.stops - kept.starts)
         while len(documents) > 1 and sizes.sum() > CORPUS_BYTES:

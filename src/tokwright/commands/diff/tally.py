@@ -10,8 +10,9 @@ import numpy as np
 
 from tokwright.commands.diff.pair import NO_DIFFERENCE, Pair
 from tokwright.core.jit import kernel
-from tokwright.core.ragged import Array, offsets_of
+from tokwright.core.ragged import Array, Ragged, offsets_of
 from tokwright.corpus.corpus import Corpus, Shard
+from tokwright.corpus.documents import Documents
 from tokwright.corpus.lexicon import Batch, Lexicon, lexicons
 from tokwright.corpus.workers import Workers
 from tokwright.tokenizer.encode.cuts import Cut
@@ -104,27 +105,32 @@ def _tally_part(pair: Pair, top: int, shard: Shard, lexicon: Lexicon) -> DiffTal
         ranks = _rank(chunks.texts.values, chunks.texts.offsets, at)
         listed = Kinds(outcome.kinds[at], batch.counts[at], ranks, rows.start + at)
         parts.append(listed.reduced())
-    by_ids, by_pieces = _differing_documents(pair, shard, lexicon, differs, balances, lengths)
+    differing = _differing_strings(pair, shard, lexicon, differs, balances, lengths)
+    # A document differs if any of its strings does, and the first that does stands for it.
+    edges = offsets_of(np.concatenate([block.string_counts for block in shard.blocks]))
+    by_ids, by_pieces = (Ragged(row, edges).sums() > 0 for row in differing)
     numbers = shard.numbers
     counts = np.array([len(numbers), by_ids.sum(), by_pieces.sum(), *lengths @ lexicon.counts])
     first = np.flatnonzero(by_ids if pair.by == "ids" else by_pieces)[:top]
+    strings = np.flatnonzero(differing[0 if pair.by == "ids" else 1])
+    shown = _strings(shard, strings[np.searchsorted(strings, edges[first])])
     firsts = [
         Document(int(number), shard.group, text)
-        for number, text in zip(numbers[first], _documents(shard, first), strict=True)
+        for number, text in zip(numbers[first], shown, strict=True)
     ]
     found = _merged(parts)  # its examples are still the chunks' numbers
     found = found._replace(examples=_examples(pair, batches, found.examples))
     return DiffTally({shard.group: counts}, firsts, [found])
 
 
-def _differing_documents(
+def _differing_strings(
     pair: Pair, shard: Shard, lexicon: Lexicon, differs: Array, balances: Array, lengths: Array
 ) -> Array:
-    """Whether each document's whole sequence differs: one row by ids, one by pieces."""
+    """Whether each string's whole sequence differs: one row by ids, one by pieces."""
 
     def anywhere(values: Array) -> Array:
         """Whether the sum is not 0, modulo 2**32 as the balances are kept."""
-        return lexicon.per_document(values.astype(np.int32, copy=False)).astype(np.int32) != 0
+        return lexicon.per_string(values.astype(np.int32, copy=False)).astype(np.int32) != 0
 
     result = np.array([anywhere(row) for row in differs])
     # Chunks can differ and still join up to the same sequence, if tokens move from one to the
@@ -133,17 +139,18 @@ def _differing_documents(
         balanced = ~(anywhere(balances[0]) & anywhere(balances[1]))
         doubtful = np.flatnonzero(anywhere(uneven) & balanced)
         if len(doubtful):
-            outcome = pair.on_chunks(Chunks.of(_documents(shard, doubtful)))
+            outcome = pair.on_chunks(Chunks.of(_strings(shard, doubtful)))
             result[:, doubtful] = outcome.ids.first >= 0, outcome.pieces.first >= 0
     return result
 
 
-def _documents(shard: Shard, rows: Array) -> Iterable[str]:
-    """The shard's documents at these sorted rows."""
-    edges = offsets_of(np.array([len(block) for block in shard.blocks]))
+def _strings(shard: Shard, rows: Array) -> Iterable[str]:
+    """The shard's strings at these sorted rows."""
+    edges = offsets_of(np.array([len(block.starts) for block in shard.blocks]))
     for block, first, stop in zip(shard.blocks, edges, edges[1:], strict=False):
         if len(inside := rows[slice(*np.searchsorted(rows, [first, stop]))]):
-            yield from block.take(inside - first).strings()
+            spans = block.starts[inside - first], block.stops[inside - first]
+            yield from Documents(block.data, *spans).strings()
 
 
 def _examples(pair: Pair, batches: list[Batch], numbers: Array) -> Array:
