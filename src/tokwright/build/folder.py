@@ -1,8 +1,6 @@
 """The output folder: a tokenizer.json and config files that agree with it."""
 
 import json
-import os
-from collections.abc import Collection, Iterable
 from dataclasses import asdict
 from pathlib import Path
 
@@ -10,20 +8,18 @@ import msgspec
 
 from tokwright.build.renumber import map_ids
 from tokwright.core.data import Json
-from tokwright.core.errors import TokwrightError, blame
-from tokwright.core.files import plain_name, read_bytes, write_files
+from tokwright.core.errors import blame
+from tokwright.core.files import plain_name, read_bytes
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.formats import tokenizer_json
 from tokwright.tokenizer.formats.detect import FILE_NAMES
 from tokwright.tokenizer.formats.vocab_files import beside
-from tokwright.tokenizer.loading import load
 from tokwright.tokenizer.model.definition import Definition
 
 TOKENIZER, CONFIG, CHANGES = "tokenizer.json", "tokenizer_config.json", "changes.json"
 _SPECIALS_MAP, _TEMPLATE = "special_tokens_map.json", "chat_template.jinja"
 _MODEL_CONFIGS = ("config.json", "generation_config.json")
 _CARRIED = (CONFIG, _SPECIALS_MAP, _TEMPLATE, *_MODEL_CONFIGS)
-_STALE = (*FILE_NAMES, *_CARRIED, CHANGES, "merges.txt", "added_tokens.json")
 # Under a model's own class, transformers rebuilds the pipeline and ignores the one in the file.
 _GENERIC_CLASS = "PreTrainedTokenizerFast"
 _OF_THE_CLASS = ("auto_map", "vocab_file", "merges_file", "tokenizer_file", "add_prefix_space")
@@ -68,22 +64,6 @@ def forces_old_split(configs: Files) -> bool:
     return isinstance(model, dict) and model.get("model_type") == "qwen2"
 
 
-def check(folder: Path, names: Collection[str], inputs: Iterable[Path | None]) -> None:
-    """Before any work: refuse to replace an input or a model's config, or to leave stale files."""
-    with blame(folder):
-        if not os.path.lexists(folder):
-            return
-        present = {path.name: path for path in folder.iterdir()}
-        replaced = [path for name, path in present.items() if name in names and path.exists()]
-        if any(x and x.exists() and any(map(x.samefile, replaced)) for x in inputs):
-            raise TokwrightError("it holds the input, which is never overwritten: change -o")
-        ours = set(names).difference(() if CHANGES in present else _MODEL_CONFIGS)
-        if foreign := sorted(set(_STALE).intersection(present) - ours):
-            raise TokwrightError(
-                f"it holds another tokenizer's {', '.join(foreign)}: move that, or change -o"
-            )
-
-
 def updated(configs: Files, definition: Definition, changes: Json | None = None) -> Files:
     """The tokenizer.json and its config files, with the ids as `changes` moved them."""
     moves = {move["old_id"]: move["id"] for move in (changes or {}).get("moved", ())}
@@ -115,16 +95,3 @@ def updated(configs: Files, definition: Definition, changes: Json | None = None)
                 )
                 part["vocab_size"] = size if shrunk else max(size, rows)
     return files | {TOKENIZER: tokenizer_json.write(definition)}
-
-
-def save(folder: Path, files: Files, name: str) -> Tokenizer:
-    """Write the files, and load the tokenizer from there again."""
-
-    def content(value: Json | bytes) -> bytes:
-        if isinstance(value, bytes):
-            return value
-        text = json.dumps(value, ensure_ascii=False, indent=2)
-        return text.encode(errors="backslashreplace") + b"\n"
-
-    write_files({folder / file: content(value) for file, value in files.items()})
-    return load((folder / TOKENIZER).absolute(), name=name)

@@ -30,6 +30,7 @@ SHARED_HELP = {
     "group_field": "Make groups from this field.",
     "encoding": "The encoding of the files.",
     "parallel": "Document N means the same in every group.",
+    "force": "Write into a folder that holds someone's model, and replace its tokenizer.",
     "jobs": "How many shards to work on at once. Default: one per core.",
 }
 

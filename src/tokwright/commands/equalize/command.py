@@ -6,6 +6,7 @@ from typing import Unpack
 
 from tokwright.build import folder
 from tokwright.build.costs import Rereadable, check_labels, compared_groups
+from tokwright.build.output import OutputFolder
 from tokwright.commands.corpus_options import (
     CorpusOptions,
     CorpusSpec,
@@ -23,7 +24,7 @@ from tokwright.corpus.tally import GroupTally, tally
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.base import Specials, Tokenizer
-from tokwright.tokenizer.loading import load_all
+from tokwright.tokenizer.loading import load, load_all
 
 
 def equalize(
@@ -82,7 +83,8 @@ def equalize(
     if withheld := request.keep_marks and folder.forces_old_split(configs):
         del configs["config.json"]
     names = [folder.TOKENIZER, folder.CHANGES, *dict.fromkeys([folder.CONFIG, *configs])]
-    folder.check(output, names, [tokenizer.path, *paths.values(), *corpus.files])
+    target = OutputFolder(output, [tokenizer.path, *paths.values(), *corpus.files])
+    target.check(names)
     texts = {"corpus": corpus, "held_out": held_out, "sample": Corpus()}
 
     def measure(subject: Tokenizer) -> dict[str, dict[str, GroupTally]]:
@@ -98,7 +100,8 @@ def equalize(
     goal = goal_of(tokenizer, corpus, before["corpus"], request, counted)
     edited, changes, notes = edit_merges(tokenizer, configs, corpus, goal, request, workers)
     files = folder.updated(configs, edited, changes)
-    saved = folder.save(output, files | {folder.CHANGES: changes}, str(output))
+    target.write(files | {folder.CHANGES: changes})
+    saved = load((output / folder.TOKENIZER).absolute(), name=str(output))
 
     after = measure(saved)
     rows = {

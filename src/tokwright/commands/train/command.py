@@ -2,7 +2,6 @@
 
 from concurrent.futures import Executor
 from dataclasses import replace
-from pathlib import Path
 from typing import Literal, Unpack
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from tokwright.build import folder
 from tokwright.build.costs import check_labels, compared_groups, needed_units
 from tokwright.build.draft import Draft
+from tokwright.build.output import OutputFolder
 from tokwright.commands.corpus_options import (
     CorpusOptions,
     CorpusSpec,
@@ -35,6 +35,7 @@ from tokwright.corpus.pretokens import GroupCounts, count_pretokens
 from tokwright.corpus.units import TextCounts, Unit
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.base import Specials, tokenizer_of
+from tokwright.tokenizer.loading import load
 from tokwright.tokenizer.model.alphabet import ALPHABET
 from tokwright.tokenizer.model.patterns import resolve
 
@@ -48,6 +49,7 @@ def train(
     dev: CorpusSpec | None = None,
     pattern: str = "o200k",
     special: Strings = (),
+    force: bool = False,
     unit: UnitName = "words",
     unit_pattern: str | None = None,
     specials: Specials = "text",
@@ -81,11 +83,11 @@ def train(
     corpus, dev = Corpus(corpus, **options), None if dev is None else Corpus(dev, **as_parallel)
     tokens = tuple(list_strings("special token", special))
     recipe = Recipe(vocab_size, objective, pattern, tokens, specials)
-    output, cost_unit = Path(output).expanduser(), Unit.of(unit, unit_pattern)
+    target, cost_unit = OutputFolder(output, corpus.files, force=force), Unit.of(unit, unit_pattern)
     workers = Workers(jobs, executor, progress)
     check_recipe(recipe)
     names = [folder.TOKENIZER, folder.CONFIG]
-    folder.check(output, names, corpus.files)
+    target.check(names)
 
     with blame("--pattern"):
         recipe = replace(recipe, pattern=resolve(recipe.pattern))
@@ -127,8 +129,8 @@ def train(
         notes.append(f"The corpus has nothing more to merge beyond {draft.size:,} tokens.")
     del draft
 
-    files = folder.updated({}, trained)
-    saved = folder.save(output, files, str(output))
+    target.write(folder.updated({}, trained))
+    saved = load((target.path / folder.TOKENIZER).absolute(), name=str(target.path))
     data = {
         "signature": signature(
             [saved],
@@ -146,7 +148,7 @@ def train(
         ],
         "cost_unit": "documents" if texts[judge].parallel else cost_unit.name,
         "vocab_size": saved.vocabulary.size,
-        "files": [str(output / name) for name in names],
+        "files": [str(target.path / name) for name in names],
         "notes": notes,
     }
     return Training.of(data, present.view)
