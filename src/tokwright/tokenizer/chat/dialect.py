@@ -127,7 +127,7 @@ def _fields_of(namespace: Namespace) -> dict[str, Any]:
 class _DictMaker:
     """`dict`, without the methods through which a template could change its input."""
 
-    __call__ = staticmethod(dict)
+    __call__: Any = staticmethod(dict)
     fromkeys = staticmethod(dict.fromkeys)
 
 

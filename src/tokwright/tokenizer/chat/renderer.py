@@ -32,9 +32,13 @@ class _OutOfTime(BaseException):
 
 def serve() -> None:
     gc.freeze()
-    requests, answers = sys.stdin.buffer, sys.stdout.buffer
-    while requests.peek(1):
-        texts, fault = _answer(**pickle.load(requests))
+    answers = sys.stdout.buffer
+    while True:
+        try:
+            request = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            return
+        texts, fault = _answer(**request)
         answers.write(json.dumps([list(map(len, texts)), fault]).encode() + b"\n")
         answers.write(b"".join(texts))
         answers.flush()
@@ -48,7 +52,8 @@ def _answer(
     seconds: float,
     memory: int,
 ) -> tuple[list[bytes], str | None]:
-    texts, size = [], 0
+    texts: list[bytes] = []
+    size = 0
     try:
         with _limited(seconds, memory):
             for conversation, limit in zip(conversations, longest, strict=True):
