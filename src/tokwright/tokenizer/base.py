@@ -108,7 +108,7 @@ class Tokenizer:
         text = well_formed(text)
         ids = self._encode(text, specials)
         starts, ends = self.aligner.spans(Chunks.of([text]), Ragged.of_ints([ids]), specials)
-        tokens = [self.vocabulary.tokens[token_id] for token_id in ids.tolist()]
+        tokens = [self.aligner.spelling(token_id) for token_id in ids.tolist()]
         if tokens and self.aligner.dummy_spaces[0]:
             tokens[0] = tokens[0].removeprefix(b" ")
         rows = zip(ids.tolist(), tokens, starts.tolist(), ends.tolist(), strict=True)

@@ -11,6 +11,7 @@ from tokwright.core.unicode import code_points, decode, decompositions, token_te
 from tokwright.tokenizer.engines.base import Engine
 from tokwright.tokenizer.engines.chunks import Chunks
 from tokwright.tokenizer.spans import align
+from tokwright.tokenizer.spans.added import respelled
 from tokwright.tokenizer.spans.characters import CharacterTable
 
 _SPACE = ord(" ")
@@ -87,11 +88,15 @@ class Aligner:
 
     def echo(self, text: str) -> str:
         """What the text's tokens spell, less dummy spaces."""
-        tokens = self._definition.vocabulary.packed.take(self._engine.encode(text, "text"))
-        spelled = token_text(tokens.values.tobytes())
+        ids = self._engine.encode(text, "text").tolist()
+        spelled = token_text(b"".join(map(self.spelling, ids)))
         before, after = self.dummy_spaces
         spelled = spelled.removeprefix(" ") if before else spelled
         return spelled.removesuffix(" ") if after else spelled
+
+    def spelling(self, token_id: int) -> bytes:
+        """The bytes that a token stands for in a text."""
+        return self._respelled.get(token_id, self._definition.vocabulary.tokens[token_id])
 
     @cached_property
     def dummy_spaces(self) -> tuple[bool, bool]:
@@ -100,13 +105,21 @@ class Aligner:
         return spelled.startswith(b" "), len(spelled) > 1 and spelled.endswith(b" ")
 
     @cached_property
+    def _respelled(self) -> dict[int, bytes]:
+        return respelled(self._definition)
+
+    @cached_property
     def _surfaces(self) -> Ragged:
-        vocabulary = self._definition.vocabulary
-        if vocabulary.unknown is None:
+        vocabulary, changed = self._definition.vocabulary, dict(self._respelled)
+        if vocabulary.unknown is not None:
+            marked = self._whole_words and not self._definition.pipeline.has("Metaspace")
+            space = b" " if marked else b""
+            changed[vocabulary.unknown] = space + align.UNKNOWN_BYTE
+        if not changed:
             return vocabulary.packed
         tokens = list(vocabulary.tokens)
-        marked = self._whole_words and not self._definition.pipeline.has("Metaspace")
-        tokens[vocabulary.unknown] = b" " + align.UNKNOWN_BYTE if marked else align.UNKNOWN_BYTE
+        for token_id, token in changed.items():
+            tokens[token_id] = token
         return Ragged.of_bytes(tokens)
 
     @cached_property
