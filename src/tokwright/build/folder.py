@@ -40,11 +40,6 @@ def config_paths(tokenizer: Tokenizer) -> dict[str, Path]:
     path = tokenizer.path
     if path is None or not (tokenizer.origin.hub_id or plain_name(path).name in FILE_NAMES):
         return {}
-    if tokenizer.origin.hub_id:
-        from tokwright.tokenizer.formats import hub
-
-        with blame(tokenizer.name):
-            hub.fetch_beside(tokenizer.origin.hub_id, _CARRIED)
     return {name: found for name in _CARRIED if (found := beside(path, name))}
 
 

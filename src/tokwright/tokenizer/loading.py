@@ -1,5 +1,6 @@
 """From what a user names to a `Tokenizer`."""
 
+import logging
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -14,12 +15,12 @@ from tokwright.core.errors import NoSuchModel, PatternNeeded, TokwrightError, bl
 from tokwright.core.files import split_label
 from tokwright.core.hashing import sha256
 from tokwright.tokenizer.base import Tokenizer, tokenizer_of
-from tokwright.tokenizer.formats import detect, live, ranks
+from tokwright.tokenizer.formats import detect, folder, live, ranks
 from tokwright.tokenizer.formats.source import Origin, Source
 from tokwright.tokenizer.model.patterns import UNSPLIT
 
 _TIKTOKEN_NAME = regex.compile(r"[a-z]+\d+k_(base|edit|harmony)")
-_FILE_LIKE = regex.compile(r"^[./~\\]|/.*/|\\|\.(json|txt|model|pkl|tiktoken|gguf|gz|xz|zst)$")
+_FILE_LIKE = regex.compile(r"^[./~\\]|\\|\.(json|txt|model|pkl|tiktoken|gguf|gz|xz|zst)$")
 _PATTERN_UNUSED = "--pattern is for files that hold no split pattern, such as rank files"
 
 
@@ -68,7 +69,7 @@ def load_offering(spec: object, pattern: str | None, name: str | None = None) ->
         path = Path(source).expanduser()
         if source and os.path.exists(path):
             return load_path(path, name, pattern)
-        if isinstance(spec, os.PathLike) or _FILE_LIKE.search(source.partition("@")[0]):
+        if isinstance(spec, os.PathLike) or _is_local(source.partition("@")[0]):
             raise TokwrightError("no such file or folder")
         try:
             return load_named(source, name, pattern)
@@ -78,7 +79,7 @@ def load_offering(spec: object, pattern: str | None, name: str | None = None) ->
 
 def load_path(path: Path, name: str, pattern: str | None = None) -> Tokenizer:
     """Load a file or a folder, and never a name."""
-    return _built(detect.read(path, pattern), name)
+    return _built(_read(path, pattern), name)
 
 
 def load_named(source: str, name: str, pattern: str | None = None) -> Tokenizer:
@@ -89,8 +90,11 @@ def load_named(source: str, name: str, pattern: str | None = None) -> Tokenizer:
     from tokwright.tokenizer.formats import hub
 
     source = regex.sub(r"^gpt2(?=@|$)", "openai-community/gpt2", source)
-    definition, origin = detect.read(hub.fetch(source), pattern)
-    return _built((definition, replace(origin, hub_id=source)), name)
+    path, unchecked = hub.fetch(source)
+    definition, origin = _read(path, pattern)
+    if unchecked:
+        logging.getLogger("tokwright").warning("%s is from the cache: %s.", source, unchecked)
+    return _built((definition, replace(origin, hub_id=source, unchecked=unchecked)), name)
 
 
 def load_model_alone(spec: object, name: str) -> Tokenizer:
@@ -141,6 +145,16 @@ def load_all(specs: object, pattern: str | None = None, distinct: bool = True) -
     if distinct and uses > 1:
         raise TokwrightError(f"two tokenizers are named {name}: label them, as in a={name}")
     return tokenizers
+
+
+def _is_local(source: str) -> bool:
+    """Whether a missing path was surely meant as one, and not as a subfolder of a Hub model."""
+    first, *rest = source.split("/")
+    return bool(_FILE_LIKE.search(source)) or (len(rest) > 1 and os.path.isdir(first))
+
+
+def _read(path: Path, pattern: str | None) -> Source:
+    return folder.read(path, pattern) if path.is_dir() else detect.read(path, pattern)
 
 
 def _built(source: Source, name: str) -> Tokenizer:

@@ -1,13 +1,10 @@
 """What every engine offers: the whole pipeline, and each of its stages alone."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
-
-import numpy as np
-import regex
 
 from tokwright.core.ragged import Array, Ragged
 from tokwright.tokenizer.engines.chunks import Chunks
@@ -73,7 +70,7 @@ class Engine(ABC):
 
     def wrapping(self) -> tuple[list[int], list[int]]:
         """The ids that the tokenizer would put before and after a text, such as BOS and EOS."""
-        return [], []
+        return self.definition.pipeline.wrapping
 
     @abstractmethod
     def calls(self, threads: int) -> Calls:
@@ -83,15 +80,3 @@ class Engine(ABC):
     def _normalizer(self) -> Pretokenizer:
         pipeline = replace(self.definition.pipeline, pre_tokenizers=())
         return Pretokenizer(pipeline, self.definition.chunk_prefix)
-
-
-def encode_around(
-    text: str, tokens: dict[str, int], encode: Callable[[str], Iterable[int]]
-) -> Array:
-    """Give each of `tokens` in the text its id, and `encode` the stretches between them."""
-    present = [token for token in tokens if token and token in text]
-    parts = regex.split(r"(\L<tokens>)", text, tokens=present) if present else [text]
-    ids: list[int] = []
-    for i, part in enumerate(parts):
-        ids.extend([tokens[part]] if i % 2 else encode(part))
-    return np.array(ids, np.int32)

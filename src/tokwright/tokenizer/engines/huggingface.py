@@ -53,12 +53,6 @@ class HuggingFaceEngine(Engine):
             pretokens = pretokens.expand(_SPELLED_BYTES)
         return self._model_alone.encode_chunks(Chunks(pretokens), "text")
 
-    def wrapping(self) -> tuple[list[int], list[int]]:
-        built = self._whole.built()
-        ids = built.encode_wrapped(SEPARATOR)
-        middle = ids.index(built.encode(SEPARATOR)[0])
-        return ids[:middle], ids[middle + 1 :]
-
     def calls(self, threads: int) -> Calls:
         built = self._whole.built()
         return Calls(built.encode, built.decode, built.encode_batch, runner.batch_threads(threads))

@@ -52,10 +52,6 @@ class Built:
     def encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(text, **self._options).ids
 
-    def encode_wrapped(self, text: str) -> list[int]:
-        """With the ids that the post-processor adds."""
-        return self._tokenizer.encode(text, add_special_tokens=True).ids
-
     def encode_batch(self, texts: list[str]) -> list[list[int]]:
         encode = self._tokenizer.encode_batch if LINE_1 else self._tokenizer.encode_batch_fast
         return [encoding.ids for encoding in encode(texts, **self._options)]

@@ -1,6 +1,7 @@
 """The `tiktoken` library."""
 
 import unicodedata
+from contextlib import suppress
 from functools import cached_property, partial
 
 import numpy as np
@@ -8,13 +9,16 @@ import regex
 import tiktoken
 
 from tokwright.core.ragged import Array, Ragged
-from tokwright.tokenizer.engines.base import Calls, Engine, encode_around
+from tokwright.tokenizer.engines.added import TokenFinder
+from tokwright.tokenizer.engines.base import Calls, Engine
 from tokwright.tokenizer.engines.chunks import SEPARATOR, Chunks, split_ids
 from tokwright.tokenizer.model.definition import Definition
 from tokwright.tokenizer.model.models import RankedBPE
+from tokwright.tokenizer.model.pipeline import AddedToken
 from tokwright.tokenizer.model.vocabulary import MAX_ID
 
 _EVERYTHING = "(?s).+"
+_SEPARATOR_TOKEN = AddedToken(id=MAX_ID, content=SEPARATOR)
 
 
 class TiktokenEngine(Engine):
@@ -25,23 +29,25 @@ class TiktokenEngine(Engine):
         assert isinstance(definition.model, RankedBPE) and definition.pipeline.pattern
         self._ranks, self._pattern = definition.model.ranks, definition.pipeline.pattern
         self._nfc = definition.pipeline.has("NFC")
+        tokens = definition.pipeline.added_tokens
+        # tiktoken finds a token wherever it stands, and leaves the spaces around it.
+        self._plain_tokens = not any(t.lstrip or t.rstrip or t.single_word for t in tokens)
 
     def build(self) -> None:
         self._encoding.encode_ordinary("")
 
     def encode(self, text: str, specials: str) -> Array:
-        return self._encode(text, self._matched(specials))
+        return self._encode(text, specials)
 
     def encode_unaided(self, text: str) -> list[int]:
         return self._encoding.encode(text, disallowed_special=())
 
     def encode_chunks(self, chunks: Chunks, specials: str) -> Ragged:
-        matched = self._matched(specials)
-        if (joined := chunks.joined()) is not None:
-            ids = self._encode("".join(joined), matched | {SEPARATOR: MAX_ID})
+        if self._plain_tokens and (joined := chunks.joined()) is not None:
+            ids = self._encode("".join(joined), specials, _SEPARATOR_TOKEN)
             if (rows := split_ids(ids, MAX_ID, len(chunks))) is not None:
                 return rows
-        return Ragged.of_ints([self._encode(text, matched) for text in chunks.strings()])
+        return Ragged.of_ints([self._encode(text, specials) for text in chunks.strings()])
 
     def decode(self, ids: list[int]) -> str:
         """From the vocabulary, since tiktoken picks at random between two names of one id."""
@@ -61,19 +67,20 @@ class TiktokenEngine(Engine):
             lambda text: encode(nfc(text)), decode, lambda texts: batch([*map(nfc, texts)]), threads
         )
 
-    def _matched(self, specials: str) -> dict[str, int]:
-        return {t.content: t.id for t in self.definition.pipeline.matched_tokens(specials)}
-
-    def _encode(self, text: str, matched: dict[str, int]) -> Array:
+    def _encode(self, text: str, specials: str, *more: AddedToken) -> Array:
         if self._nfc:
             text = unicodedata.normalize("NFC", text)
-        try:
-            ids = self._encoding.encode_to_numpy(
-                text, allowed_special=set(matched), disallowed_special=()
-            )
-        except ValueError:  # A very long run of whitespace overflows its regex engine's stack.
-            return encode_around(text, matched, self._encode_split_here)
-        return ids.astype(np.int32)
+        tokens = [*self.definition.pipeline.matched_tokens(specials), *more]
+        if self._plain_tokens:
+            allowed = {token.content for token in tokens}
+            # A very long run of whitespace overflows its regex engine's stack.
+            with suppress(ValueError):
+                encode = self._encoding.encode_to_numpy
+                return encode(text, allowed_special=allowed, disallowed_special=()).astype(np.int32)
+        ids: list[int] = []
+        for part in TokenFinder(token for token in tokens if token.content in text).split(text):
+            ids += [part] if isinstance(part, int) else self._encode_split_here(part)
+        return np.array(ids, np.int32)
 
     def _encode_split_here(self, text: str) -> list[int]:
         pretokens = regex.finditer(self._pattern.replace("+$", r"+\Z"), text)
@@ -81,7 +88,8 @@ class TiktokenEngine(Engine):
 
     @cached_property
     def _encoding(self) -> tiktoken.Encoding:
-        return self._build(self._pattern, self._matched("parse") | {SEPARATOR: MAX_ID})
+        tokens = (*self.definition.pipeline.added_tokens, _SEPARATOR_TOKEN)
+        return self._build(self._pattern, {token.content: token.id for token in tokens})
 
     @cached_property
     def _unsplit(self) -> tiktoken.Encoding:

@@ -50,8 +50,7 @@ def choose(names: Iterable[str]) -> str:
 
 
 def read(path: Path, pattern: str | None) -> Source:
-    if path.is_dir():
-        path /= choose(child.name for child in path.iterdir())
+    """A file that is named alone."""
     # A pipe can be read only once, and a GGUF file is too large to be read whole.
     if path.is_file() and (metadata := gguf_header.read(path)) is not None:
         from tokwright.tokenizer.formats import gguf

@@ -43,6 +43,14 @@ def read(data: bytes) -> Definition:
     return Definition(pipeline, _model(proto.trainer_spec, pieces), sentencepiece=data)
 
 
+def roles(data: bytes) -> dict[str, str]:
+    """The special tokens that the file itself names."""
+    proto = parse(data)
+    spec = proto.trainer_spec
+    ids = {"bos_token": spec.bos_id, "eos_token": spec.eos_id, "unk_token": spec.unk_id}
+    return {role: proto.pieces[i].piece for role, i in ids.items() if 0 <= i < len(proto.pieces)}
+
+
 def _normalizers(spec: ModelProto) -> tuple[Json, ...]:
     steps: list[Json] = []
     if spec.precompiled_charsmap:

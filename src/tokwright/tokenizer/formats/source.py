@@ -16,6 +16,8 @@ class Origin:
     hub_id: str | None = None
     pattern: str | None = None
     """The user's split pattern, if it was used."""
+    unchecked: str | None = None
+    """If the Hub could not be asked for files that its cache lacks: which, and why not."""
 
 
 Source = tuple[Definition, Origin]

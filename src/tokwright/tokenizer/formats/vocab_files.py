@@ -8,9 +8,10 @@ import regex
 
 from tokwright.core.data import Json
 from tokwright.core.errors import PatternNeeded, TokwrightError, blame
-from tokwright.core.files import COMPRESSED, read_bytes, split_lines
+from tokwright.core.files import read_bytes, split_lines
 from tokwright.core.hashing import short_hash
 from tokwright.tokenizer.formats import tokenizer_json
+from tokwright.tokenizer.formats.side_files import beside
 from tokwright.tokenizer.model.definition import Definition
 from tokwright.tokenizer.model.models import ListedBPE, Merge, WordPiece, parse_merge
 from tokwright.tokenizer.model.patterns import PASS_A_PATTERN, PATTERNS, UNSPLIT, resolve
@@ -45,12 +46,6 @@ _CLASSES |= {"qwen2": "qwen2", "qwen3": "qwen2"}
 _USUAL_SPECIALS = ["<|endoftext|>", "<s>", "</s>", "<pad>", "<unk>", "<mask>"]
 _USUAL_SPECIALS += ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 _MERGES_HEADER = "#version: 0.2\n"
-
-
-def beside(path: Path, *names: str) -> Path | None:
-    """The first of these files in the same folder, compressed or not."""
-    paths = (path.with_name(name + suffix) for name in names for suffix in ("", *COMPRESSED))
-    return next(filter(Path.is_file, paths), None)
 
 
 def read_bpe(path: Path, vocab: dict[str, int], pattern: str | None) -> Definition:

@@ -16,3 +16,5 @@ class Config:
     """Jinja source by name. The usual template is named `default`."""
     context_length: int | None = None
     """The most tokens that the model takes."""
+    files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    """The side files that these facts come from, by name, so that a writer can carry them."""

@@ -15,6 +15,21 @@ from tokwright.tokenizer.model.vocabulary import BYTE_TOKENS, Vocabulary
 Library = Literal["tokenizers", "tiktoken", "sentencepiece"]
 
 
+@dataclass(frozen=True)
+class Overlay:
+    """What a model's folder does around the `sentencepiece` library."""
+
+    tokens: frozenset[int] = frozenset()
+    """The added tokens that are cut out of any text before the library sees it. Every other added
+    token that is not special is a user-defined symbol, which the library finds itself."""
+    later_prefix: Literal["always", "missing", "never"] = "always"
+    """When the stretch after a token that was cut out gets the dummy prefix. With `missing`, it
+    does unless it begins with a space."""
+    looks_up: bool = False
+    """Whether each piece is looked up in the model by its spelling, as Marian does. The model then
+    gives the ids, but only the library can tell how a text is split."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Definition(Frozen):
     pipeline: Pipeline
@@ -25,6 +40,7 @@ class Definition(Frozen):
     """These two are stored in a tokenizer.json, and never applied."""
     sentencepiece: bytes | None = None
     """The `.model` file, if there is one. It decides the ids, and the fields above describe it."""
+    overlay: Overlay = Overlay()
     word_prefix: str | None = None
     """Set where the format itself says that words never affect each other: what each begins with,
     unless it is the first."""

@@ -1,5 +1,6 @@
 """The stages around the model. Each step is described as tokenizer.json version 1.0 does it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tokwright.core.data import Json
@@ -19,7 +20,12 @@ _DEFAULTS: dict[str, Json] = {
     "Split": {"behavior": "Isolated", "invert": False},
     "Punctuation": {"behavior": "Isolated"},
 }
-_MEMBERS = {"normalizer": "normalizers", "pre_tokenizer": "pretokenizers", "decoder": "decoders"}
+_MEMBERS = {
+    "normalizer": "normalizers",
+    "pre_tokenizer": "pretokenizers",
+    "post_processor": "processors",
+    "decoder": "decoders",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +59,16 @@ class Pipeline:
     def matched_tokens(self, specials: str) -> list[AddedToken]:
         """The added tokens that are looked for in a text."""
         return [token for token in self.added_tokens if specials == "parse" or not token.special]
+
+    @property
+    def wrapping(self) -> tuple[list[int], list[int]]:
+        """The ids that the post-processor puts before and after a text."""
+        before: list[int] = []
+        after: list[int] = []
+        for step in flattened("post_processor", self.post_processor):
+            first, last = _wrapping_of(step)
+            before, after = first + before, after + last
+        return before, after
 
     @property
     def decoders(self) -> tuple[Json, ...]:
@@ -119,3 +135,38 @@ def marker_decoder(dummy_prefix: bool) -> Json:
     if dummy_prefix:
         decoders.append({"type": "Strip", "content": " ", "start": 1, "stop": 0})
     return {"type": "Sequence", "decoders": decoders}
+
+
+def wrapping_step(before: Sequence[tuple[str, int]], after: Sequence[tuple[str, int]]) -> Json:
+    """The post-processor that puts these tokens, each with its id, around every text."""
+
+    def template(text: str, type_id: int) -> list[Json]:
+        first, last = (
+            [{"SpecialToken": {"id": token, "type_id": type_id}} for token, _ in tokens]
+            for tokens in (before, after)
+        )
+        return [*first, {"Sequence": {"id": text, "type_id": type_id}}, *last]
+
+    return {
+        "type": "TemplateProcessing",
+        "single": template("A", 0),
+        "pair": template("A", 0) + template("B", 1),
+        "special_tokens": {
+            token: {"id": token, "ids": [token_id], "tokens": [token]}
+            for token, token_id in [*before, *after]
+        },
+    }
+
+
+def _wrapping_of(step: Json) -> tuple[list[int], list[int]]:
+    if "cls" in step:
+        return [step["cls"][1]], [step["sep"][1]]
+    before: list[int] = []
+    after: list[int] = []
+    side = before
+    for part in step.get("single", ()):
+        if "Sequence" in part:
+            side = after
+        else:
+            side.extend(step["special_tokens"][part["SpecialToken"]["id"]]["ids"])
+    return before, after

@@ -1,0 +1,151 @@
+"""The files beside a model's tokenizer, read as `transformers` reads them."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from tokwright.core.data import Json
+from tokwright.core.errors import blame
+from tokwright.core.files import COMPRESSED, read_bytes
+from tokwright.tokenizer.model.config import Config
+from tokwright.tokenizer.model.pipeline import AddedToken
+
+TOKENIZER_CONFIG = "tokenizer_config.json"
+SPECIALS_MAP, ADDED_TOKENS = "special_tokens_map.json", "added_tokens.json"
+MODEL_CONFIG, GENERATION_CONFIG = "config.json", "generation_config.json"
+TEMPLATE, TEMPLATES = "chat_template.jinja", "additional_chat_templates"
+NAMES = (
+    *(TOKENIZER_CONFIG, SPECIALS_MAP, ADDED_TOKENS, MODEL_CONFIG, GENERATION_CONFIG, TEMPLATE),
+    # These two shape no ids. A processor reads the first, and Whisper's class the second.
+    *("chat_template.json", "normalizer.json"),
+)
+ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
+_CONTEXT_KEYS = ("max_position_embeddings", "n_positions", "max_seq_len", "seq_length", "n_ctx")
+# `transformers` writes 10**30 where it knows no limit.
+_NO_LIMIT = 10**9
+
+
+def beside(path: Path, *names: str) -> Path | None:
+    """The first of these files in the same folder, compressed or not."""
+    paths = (path.with_name(name + suffix) for name in names for suffix in ("", *COMPRESSED))
+    return next(filter(Path.is_file, paths), None)
+
+
+def paths_in(folder: Path) -> dict[str, Path]:
+    """The side files that a folder has, by their usual names."""
+    found = {name: path for name in NAMES if (path := beside(folder / name, name))}
+    templates = sorted(folder.glob(f"{TEMPLATES}/*.jinja"))
+    return found | {f"{TEMPLATES}/{path.name}": path for path in templates}
+
+
+def read(folder: Path) -> "SideFiles":
+    files = {}
+    for name, path in paths_in(folder).items():
+        with blame(path.name):
+            files[name] = read_bytes(path)
+    return SideFiles(files)
+
+
+@dataclass(frozen=True)
+class SideFiles:
+    files: Mapping[str, bytes]
+
+    def document(self, name: str) -> Json:
+        """A JSON file's content, which is empty if there is no such file."""
+        with blame(name):
+            # Not msgspec: Python wrote these files, and some hold its `Infinity`.
+            return msgspec.convert(json.loads(self.files.get(name, b"{}")), dict)
+
+    @cached_property
+    def settings(self) -> Json:
+        """The tokenizer's config. In the older layout, the map of special tokens overrides it."""
+        settings = self.document(TOKENIZER_CONFIG)
+        if "added_tokens_decoder" in settings:
+            return settings
+        return settings | self.document(SPECIALS_MAP)
+
+    @cached_property
+    def model(self) -> Json:
+        return self.document(MODEL_CONFIG)
+
+    def named_tokens(self, defaults: Mapping[str, str]) -> dict[str, AddedToken]:
+        """The special tokens by role, with no ids yet. A role that is null has no default."""
+        stated = {role: defaults.get(role) for role in ROLES} | self.settings
+        if isinstance(more := stated.get("extra_special_tokens"), dict):
+            stated |= more
+        with blame(TOKENIZER_CONFIG):
+            return {
+                role: _special(token)
+                for role, token in stated.items()
+                if role.endswith("_token") and token and isinstance(token, str | dict)
+            }
+
+    def extra_tokens(self) -> list[AddedToken]:
+        """The special tokens that have no role, with no ids yet."""
+        lists = map(self.settings.get, ("extra_special_tokens", "additional_special_tokens"))
+        with blame(TOKENIZER_CONFIG):
+            return [*map(_special, next((x for x in lists if x and isinstance(x, list)), []))]
+
+    def numbered_tokens(self, specials: set[str]) -> list[AddedToken]:
+        """The tokens that are given an id. added_tokens.json does not say which are special."""
+        if "added_tokens_decoder" in self.settings:
+            with blame(f"{TOKENIZER_CONFIG}: added_tokens_decoder"):
+                stated = msgspec.convert(self.settings["added_tokens_decoder"], dict[str, dict])
+                tokens = [replace(_token(token), id=int(i)) for i, token in stated.items()]
+        else:
+            document = self.document(ADDED_TOKENS)
+            with blame(ADDED_TOKENS):
+                tokens = [
+                    _token({"content": text, "id": i, "special": text in specials})
+                    for text, i in document.items()
+                ]
+        return sorted((token for token in tokens if token.content), key=lambda token: token.id)
+
+    def config(self, roles: Mapping[str, str], ids: Mapping[str, int]) -> Config:
+        """`ids` has the id of each added token."""
+        stops = [ids[roles["eos_token"]]] if roles.get("eos_token") in ids else []
+        for part in (self.document(GENERATION_CONFIG), *self._model_parts()):
+            stated = part.get("eos_token_id")
+            stops += stated if isinstance(stated, list) else [stated]
+        stops = [i for i in stops if isinstance(i, int) and i >= 0]
+        limits = [self.settings.get("model_max_length"), self.settings.get("max_len")]
+        limits += [part.get(key) for part in self._model_parts() for key in _CONTEXT_KEYS]
+        known = (int(x) for x in limits if isinstance(x, int | float) and 0 < x < _NO_LIMIT)
+        stop_ids, length = tuple(dict.fromkeys(stops)), next(known, None)
+        return Config(roles, stop_ids, self._templates(), length, self.files)
+
+    def _model_parts(self) -> Iterator[Json]:
+        """A model that also sees or hears keeps its language model's settings apart."""
+        parts = (self.model.get("text_config"), self.model.get("llm_config"), self.model)
+        return (part for part in parts if isinstance(part, dict))
+
+    def _templates(self) -> dict[str, str]:
+        """Template files, if there are any, replace all that the config holds."""
+        templates = {}
+        for name, data in self.files.items():
+            if name.endswith(".jinja"):
+                with blame(name):
+                    # Python's text mode, in which `transformers` reads these, changes line ends.
+                    text = data.decode().replace("\r\n", "\n").replace("\r", "\n")
+                templates["default" if name == TEMPLATE else Path(name).stem] = text
+        stated = self.settings.get("chat_template")
+        if templates or not stated:
+            return templates
+        with blame(f"{TOKENIZER_CONFIG}: chat_template"):
+            if isinstance(stated, list):
+                stated = {entry["name"]: entry["template"] for entry in stated}
+            named = {"default": stated} if isinstance(stated, str) else stated
+            return msgspec.convert(named, dict[str, str])
+
+
+def _token(stated: Json) -> AddedToken:
+    normalized = not stated.get("special", False)
+    return msgspec.convert({"id": 0, "normalized": normalized} | stated, AddedToken)
+
+
+def _special(stated: str | Json) -> AddedToken:
+    return _token(({"content": stated} if isinstance(stated, str) else stated) | {"special": True})
