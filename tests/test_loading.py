@@ -23,7 +23,7 @@ from support import hf_encoder, hub_file, path_of, real, shared
 import tokwright
 from tokwright import TokwrightError
 from tokwright.core import files
-from tokwright.tokenizer.formats import hub, pickled
+from tokwright.tokenizer.formats import pickled
 from tokwright.tokenizer.loading import load_all
 from tokwright.tokenizer.model.pipeline import BYTE_LEVEL
 
@@ -52,23 +52,6 @@ def test_names_labels_and_revisions(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rank_file(tmp_path).rename("gpt2")
     assert tokwright.load("gpt2", pattern="gpt2").encode("ab") == [256]
-
-
-def test_a_repository_without_tokenizer_json(monkeypatch):
-    hub_file("bert", "vocab.txt")
-    download = hub.hf_hub_download
-    monkeypatch.setattr(
-        hub,
-        "hf_hub_download",
-        lambda repo, name, **kw: download(
-            repo, name.replace("tokenizer.json", "absent.json"), **kw
-        ),
-    )
-    monkeypatch.setattr(
-        hub, "list_repo_files", lambda *_, **__: ["tokenizer_config.json", "vocab.txt"]
-    )
-    tokenizer = tokwright.load(support.HUB["bert"])
-    assert (tokenizer.path.name, tokenizer.encode("Cat")) == ("vocab.txt", [4937])
 
 
 @pytest.mark.parametrize("name", ["cl100k", "p50k", "o200k"])

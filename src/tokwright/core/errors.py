@@ -33,6 +33,14 @@ class NoSuchModel(TokwrightError):
     """The Hub has no model of this name for this user."""
 
 
+class GatedModel(TokwrightError):
+    """The Hub gives this model only to those who have accepted its terms."""
+
+
+class HubUnavailable(TokwrightError):
+    """The Hub could not be asked, or would not answer."""
+
+
 class EngineFailed(TokwrightError):
     """A tokenizer loaded, and then its library failed on some text."""
 

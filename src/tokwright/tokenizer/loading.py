@@ -74,7 +74,7 @@ def load_offering(spec: object, pattern: str | None, name: str | None = None) ->
         try:
             return load_named(source, name, pattern)
         except NoSuchModel as error:
-            raise NoSuchModel(f"no such file or folder, and {error}") from None
+            raise NoSuchModel(f"no such file or folder, and {error.fault}", error.advice) from None
 
 
 def load_path(path: Path, name: str, pattern: str | None = None) -> Tokenizer:
@@ -150,7 +150,7 @@ def load_all(specs: object, pattern: str | None = None, distinct: bool = True) -
 def _is_local(source: str) -> bool:
     """Whether a missing path was surely meant as one, and not as a subfolder of a Hub model."""
     first, *rest = source.split("/")
-    return bool(_FILE_LIKE.search(source)) or (len(rest) > 1 and os.path.isdir(first))
+    return bool(_FILE_LIKE.search(source)) or (len(rest) > 1 and Path(first).is_dir())
 
 
 def _read(path: Path, pattern: str | None) -> Source:

@@ -40,7 +40,7 @@ class Built:
             if not any(words in str(error) for words in _ONLY_ON_LINE_0):
                 raise
             cause = str(error).partition(". ")[0]
-            raise TokwrightError(f"{cause}; try `pip install 'tokenizers<0.24'`") from None
+            raise TokwrightError(cause, "try `pip install 'tokenizers<0.24'`") from None
         self._options = {"add_special_tokens": False}
         if LINE_1:
             self._options["encode_special_tokens"] = specials == "text"

@@ -62,9 +62,7 @@ _KNOWN = {
     "Roberta Bart Longformer LED Mvp": TokenizerClass("gpt2", _ROBERTA, _CLS_SEP),
     "Deberta": TokenizerClass("gpt2", _DEBERTA, _CLS_SEP),
     "Qwen2": TokenizerClass("qwen2", _QWEN),
-    "CLIP": TokenizerClass(
-        "clip", _QWEN | _roles(bos="<|startoftext|>"), _BOS_EOS
-    ),
+    "CLIP": TokenizerClass("clip", _QWEN | _roles(bos="<|startoftext|>"), _BOS_EOS),
     _BERTS: TokenizerClass("bert", _BERT, _CLS_SEP),
     "MPNet": TokenizerClass("bert", _ROBERTA | _roles(unk="[UNK]"), _CLS_SEP),
     "Wav2Vec2CTC": TokenizerClass("ctc", _LLAMA | _roles(pad="<pad>"), _NOTHING),
@@ -81,11 +79,12 @@ KNOWN = {name: known for names, known in _KNOWN.items() for name in names.split(
 # These classes add no rules of their own.
 _GENERIC = ("", "PreTrained", "TokenizersBackend", "PythonBackend", "MistralCommonBackend")
 # These do their work in Python, so a tokenizer.json beside them is at best an imitation.
-IN_PYTHON = frozenset(
-    """Bartpho BertJapanese Bertweet BioGpt BlenderbotSmall ByT5 Canine Clvp Cpm CpmAnt CTRL Dia
+_IN_PYTHON = """
+    Bartpho BertJapanese Bertweet BioGpt BlenderbotSmall ByT5 Canine Clvp Cpm CpmAnt CTRL Dia
     FastSpeech2Conformer Flaubert FSMT GPTNeoXJapanese M2M100 Mgpstr MyT5 Perceiver Phobert
-    Pop2Piano ProphetNet RoCBert RoFormer Speech2Text Tapas Vits Wav2Vec2PhonemeCTC XLM""".split()
-)
+    Pop2Piano ProphetNet RoCBert RoFormer Speech2Text Tapas Vits Wav2Vec2PhonemeCTC XLM
+"""
+IN_PYTHON = frozenset(_IN_PYTHON.split())
 # The class of a model type, for the older folders that name only that.
 _OF_MODEL_TYPE = {
     "Albert": "albert",

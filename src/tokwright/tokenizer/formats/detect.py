@@ -30,6 +30,7 @@ FILE_NAMES = (
     "tokenizer.model",
     "*.model",
     "*.tiktoken",
+    "source.spm",
     "vocab.json",
     "vocab.txt",
     "*.gguf",
@@ -43,7 +44,9 @@ def choose(names: Iterable[str]) -> str:
     for wanted in FILE_NAMES:
         found = [name for name in listed if fnmatchcase(plain_name(Path(name)).name, wanted)]
         if len({plain_name(Path(name)) for name in found}) > 1:
-            raise TokwrightError(f"it holds several tokenizers ({', '.join(found[:4])}): name one")
+            raise TokwrightError(
+                f"it holds several tokenizers ({', '.join(found[:4])})", "name one"
+            )
         if found:
             return found[0]
     raise TokwrightError(f"it holds no tokenizer file ({', '.join(FILE_NAMES)})")
@@ -105,14 +108,14 @@ def _read(path: Path, data: bytes, pattern: str | None) -> tuple[str, Definition
     if regex.search(rb"(?m)^\[UNK\][ \t\r]*$", data):
         return "vocab.txt", vocab_files.read_wordpiece(path, data.decode())
     if data.startswith(b"version https://git-lfs"):
-        raise TokwrightError("it is a Git LFS pointer: run `git lfs pull` to fetch the real file")
+        raise TokwrightError("it is a Git LFS pointer", "run `git lfs pull` to fetch the real file")
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise TokwrightError("it is UTF-16: save it as UTF-8")
     if not data:
         raise TokwrightError("it is empty")
     fault = "it is not in a tokenizer format that we read"
     if plain_name(path).suffix in (".txt", ".jsonl", ".csv", ".parquet"):
-        fault += "; for several corpus files, repeat --corpus or quote the glob"
+        raise TokwrightError(fault, "for several corpus files, repeat --corpus or quote the glob")
     raise TokwrightError(fault)
 
 
@@ -125,9 +128,9 @@ def _read_json(path: Path, data: bytes, pattern: str | None) -> tuple[str, Defin
     if memoryview(fields.get("config", b""))[:1] == b"{" and "vocab" in fields:
         return "tekken", tekken.read(data)
     if "pat_str" in fields and "special_tokens" in fields:
-        raise TokwrightError("it holds only a rank file's pattern: name the rank file")
+        raise TokwrightError("it holds only a rank file's pattern", "name the rank file")
     try:
         vocab = msgspec.json.decode(data, type=dict[str, int])
     except msgspec.ValidationError:
-        raise TokwrightError("it is JSON, but not a tokenizer: try its folder") from None
+        raise TokwrightError("it is JSON, but not a tokenizer", "try its folder") from None
     return "vocab.json", vocab_files.read_bpe(path, vocab, pattern)

@@ -13,7 +13,7 @@ import huggingface_hub
 from huggingface_hub import constants, errors
 from huggingface_hub.utils import disable_progress_bars, validate_repo_id
 
-from tokwright.core.errors import NoSuchModel, TokwrightError
+from tokwright.core.errors import GatedModel, HubUnavailable, NoSuchModel, TokwrightError
 from tokwright.tokenizer.formats import classes, side_files
 from tokwright.tokenizer.formats.folder import choose
 
@@ -157,7 +157,9 @@ def _record_absent(address: Address, commit: str, names: set[str]) -> None:
 def _unknown(address: Address, commit: str, names: tuple[str, ...]) -> list[str]:
     """Those of the files that the cache neither has nor knows to be absent."""
     folder = _snapshot(address, commit)
-    return [x for x in names if not ((folder / x).exists() or _absence(address, commit, x).exists())]
+    return [
+        x for x in names if not ((folder / x).exists() or _absence(address, commit, x).exists())
+    ]
 
 
 def _from_the_cache(address: Address, error: Exception) -> Fetched | None:
@@ -192,17 +194,17 @@ def _reason(error: BaseException) -> str:
 def explained(error: BaseException, repository: str) -> TokwrightError:
     """A failure of the Hub's client, in words that say what to do."""
     if isinstance(error, errors.GatedRepoError):
-        return TokwrightError(
-            f"the model is gated: accept its terms at huggingface.co/{repository}, "
-            "then run `hf auth login`"
+        return GatedModel(
+            f"the model is gated, so accept its terms at huggingface.co/{repository}",
+            "after that, run `hf auth login`",
         )
     if isinstance(error, errors.RevisionNotFoundError):
         return TokwrightError("the model has no such revision: check what follows the @")
     status = _status(error)
     if isinstance(error, errors.RepositoryNotFoundError) or status in (401, 404):
         return NoSuchModel(
-            "Hugging Face has no such model that you can read: "
-            "check the spelling, or run `hf auth login` if it is private or gated"
+            "Hugging Face has no such model that you can read",
+            "check the spelling, or run `hf auth login` if it is private or gated",
         )
     if constants.HF_HUB_OFFLINE:
         way_out = "unset it to use the network"
@@ -212,6 +214,6 @@ def explained(error: BaseException, repository: str) -> TokwrightError:
         way_out = "wait, or run `hf auth login` for a higher limit"
     else:
         way_out = "try again later" if status else "check the network"
-    return TokwrightError(
-        f"{_reason(error)} and the model is not in the cache: {way_out}, or pass a local file"
+    return HubUnavailable(
+        f"{_reason(error)} and the model is not in the cache", f"{way_out}, or pass a local file"
     )

@@ -23,6 +23,8 @@ NAMES = (
     # These two shape no ids. A processor reads the first, and Whisper's class the second.
     *("chat_template.json", "normalizer.json"),
 )
+# Everything beside the vocabulary file that loading a folder may read.
+PATTERNS = (*NAMES, f"{TEMPLATES}/*.jinja", "merges.txt", "vocab.json", "*.config.json")
 ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
 _CONTEXT_KEYS = ("max_position_embeddings", "n_positions", "max_seq_len", "seq_length", "n_ctx")
 # `transformers` writes 10**30 where it knows no limit.

@@ -49,11 +49,11 @@ class Vocabulary:
         own = np.fromiter(ids, np.int64, len(ids))
         by_id = np.full(max(own.max(), *added, 0) + 1, b"", object)
         by_id[own] = np.fromiter(tokens, object, len(own))
-        for token_id, token in (byte_fallback or {}).items():
-            by_id[token_id] = token
         for token_id, text in added.items():
             if token_id in special or not by_id[token_id]:
                 by_id[token_id] = text.encode()
+        for token_id, token in (byte_fallback or {}).items():
+            by_id[token_id] = token
         own.sort()
         own = own[np.diff(own, prepend=-1) > 0]
         fallback = frozenset(byte_fallback or ())
