@@ -1,0 +1,1 @@
+"""A model's weights: finding the tensors that tokens index, and rewriting them without torch."""
