@@ -13,7 +13,7 @@ import cyclopts
 import docstring_parser
 
 from tokwright.cli.particulars import OPPOSITES, SPELLINGS
-from tokwright.commands.options import SHARED_HELP, Tokenizers, TokenizerSpec
+from tokwright.commands.options import SHARED_HELP, TokenizerOrPort, Tokenizers, TokenizerSpec
 
 REQUIRED = inspect.Parameter.empty
 _GROUPS = {"corpus": "Corpus", "jobs": "Work"}
@@ -33,7 +33,7 @@ class Option:
 
     @property
     def is_positional(self) -> bool:
-        return self.type in (Tokenizers, TokenizerSpec)
+        return self.type in (Tokenizers, TokenizerSpec, TokenizerOrPort)
 
 
 def options_of(function: Callable[..., object]) -> Iterator[Option]:
@@ -77,7 +77,7 @@ def as_parameter(option: Option, options: Mapping[str, Option]) -> inspect.Param
     repeatable = get_origin(parsed_as) is tuple
     if option.type == Tokenizers:
         kind, parsed_as, default = inspect.Parameter.VAR_POSITIONAL, str, REQUIRED
-    elif option.type == TokenizerSpec:
+    elif option.is_positional:
         kind = inspect.Parameter.POSITIONAL_ONLY
     elif option.name in OPPOSITES:
         text, default = OPPOSITES[option.name], False

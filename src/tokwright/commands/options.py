@@ -4,7 +4,7 @@ A command's own options are declared by its function alone, in the signature and
 """
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from tokwright.core.errors import TokwrightError
 from tokwright.tokenizer.loading import TokenizerSpec
@@ -12,6 +12,8 @@ from tokwright.tokenizer.loading import TokenizerSpec
 StrPath = str | os.PathLike[str]
 Tokenizers = TokenizerSpec | Iterable[TokenizerSpec] | Mapping[str, TokenizerSpec]
 """One tokenizer, several, or `{label: tokenizer}`."""
+TokenizerOrPort = TokenizerSpec | Callable[[str], Iterable[int]]
+"""A tokenizer, `cmd:PROGRAM ARGS`, or a function from text to ids."""
 Strings = str | Iterable[str]
 
 _ONE_TOKENIZER = "A Hugging Face id, a tiktoken name, a file or a folder. LABEL=TOK names it."

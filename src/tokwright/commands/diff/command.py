@@ -1,7 +1,8 @@
 """`tokwright.diff`."""
 
 from concurrent.futures import Executor
-from dataclasses import replace
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Literal, Unpack
 
 from tokwright.commands.corpus_options import (
@@ -10,34 +11,34 @@ from tokwright.commands.corpus_options import (
     open_corpus_if_given,
 )
 from tokwright.commands.diff import view as present
+from tokwright.commands.diff.checks import check_all
 from tokwright.commands.diff.differences import (
-    Pass,
     commonest_differences,
     first_difference,
     shares,
-    specials_to_parse,
-    tally_texts,
     verdict,
 )
-from tokwright.commands.diff.inputs import in_context, provoking
 from tokwright.commands.diff.pair import Pair
+from tokwright.commands.diff.passes import Run
+from tokwright.commands.diff.ports import ProgramPort, open_sides
 from tokwright.commands.diff.result import Diff
-from tokwright.commands.diff.tally import COUNTS, DiffTally, tally
-from tokwright.commands.options import Strings, TokenizerSpec
+from tokwright.commands.diff.tally import COUNTS
+from tokwright.commands.diff.vectors import saving_vectors
+from tokwright.commands.options import Strings, StrPath, TokenizerOrPort
 from tokwright.commands.show.command import list_texts
 from tokwright.commands.signature import signature
-from tokwright.core.data import Row
+from tokwright.core.data import Json, Row
 from tokwright.core.errors import TokwrightError, one_of
+from tokwright.core.unicode import well_formed
 from tokwright.corpus.corpus import Corpus
-from tokwright.corpus.lexicon import shared_cuts, warm_up
+from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.base import SPECIALS, Specials
-from tokwright.tokenizer.loading import load_all
 
 
 def diff(
-    a: TokenizerSpec,
-    b: TokenizerSpec,
+    a: TokenizerOrPort,
+    b: TokenizerOrPort,
     corpus: CorpusSpec | None = None,
     *,
     text: Strings | None = None,
@@ -45,6 +46,8 @@ def diff(
     specials: Specials | None = None,
     pattern: str | None = None,
     top: int = 10,
+    save_vectors: StrPath | None = None,
+    timeout: float | None = None,
     jobs: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -53,16 +56,20 @@ def diff(
     """Do these two agree, and where first not?
 
     Without `text` or `corpus`, the inputs are the built-in sample and texts made from the two
-    tokenizers to provoke a difference.
+    tokenizers to provoke a difference. BOS and EOS, decoding, the named special tokens and the
+    chat template are compared too, where both sides state them.
 
     Args:
         a: A Hugging Face id, a tiktoken name, a file or a folder. LABEL=TOK names it.
-        b: The other tokenizer.
+        b: The other tokenizer. Either side may be 'cmd:PROGRAM ARGS', a program that answers each
+            line {"text": …, "specials": "text" or "parse"} with a line that is a JSON list of ids.
         text: A text to try.
-        by: What must agree: the ids, or only the pieces' bytes.
+        by: What must agree: the ids and all beside them, or only the pieces' bytes.
         specials: Whether a special token's string is ordinary text or becomes its id.
             Default: text, and both ways in the made texts.
         top: How many differences, and how many of a corpus's texts, to list.
+        save_vectors: Write the inputs with A's ids to this file, as JSON lines.
+        timeout: How many seconds a program may take for one answer. Default: 20.
 
     Returns:
         The differences. `same` answers for `by`.
@@ -74,37 +81,48 @@ def diff(
         False
         >>> tokwright.diff("gpt2", "FacebookAI/roberta-base", text="Hello", by="pieces").same
         True
+
+        A side may be a function from text to ids.
+
+        >>> gpt2 = tokwright.load("gpt2")
+        >>> result = tokwright.diff(gpt2, lambda text: gpt2.encode(text.strip()), text="Hi there ")
+        >>> result.differences[0]["text"]
+        ' '
     """
-    texts = [] if text is None else list_texts(text)
+    texts = [] if text is None else list(map(well_formed, list_texts(text)))
     corpus = open_corpus_if_given(corpus, options)
     workers = Workers(jobs, executor, progress)
     one_of("--by", by, ("ids", "pieces"))
     one_of("--specials", specials or "text", SPECIALS)
     if top < 1:
         raise TokwrightError("--top must be at least 1")
-
     if corpus is not None or not texts:
         warm_up()
-    a, b = load_all([a, b], pattern, distinct=False)
-    pair = Pair.of(a, b, by, "parse" if specials == "parse" else "text")
+
+    with ExitStack() as outer, open_sides([a, b], pattern, timeout) as (side_a, side_b):
+        pair = Pair.of(side_a, side_b, by, specials or "text")
+        if pair.ports and by == "pieces":
+            raise TokwrightError(f"{pair.ports[0].name} gives ids and no pieces", "drop --by")
+        if executor and (pair.ports or save_vectors is not None):
+            raise TokwrightError(
+                "a program, a function and --save-vectors work on this machine", "drop --cluster"
+            )
+        vectors = None
+        if save_vectors is not None:
+            # It is the last to close, so a program that fails at its very end leaves no file.
+            vectors = outer.enter_context(saving_vectors(save_vectors, _inputs(pair, corpus)))
+        data = _compare(Run(pair, workers, top, vectors), texts, corpus, specials)
+    return Diff.of(data, present.view)
+
+
+def _compare(run: Run, texts: list[str], corpus: Corpus | None, specials: Specials | None) -> Json:
+    pair, by = run.pair, run.pair.by
     overlap = pair.overlap()
     built_in = not texts and corpus is None
-    main = Pass(pair, DiffTally())
-    passes, notes = [main], []
-    if texts:
-        main.tally.add(tally_texts(pair, texts), len(texts))
-    if corpus is not None:
-        cuts = shared_cuts([side.cut(pair.specials) for side in pair.sides])
-        cut = None if None in cuts else next(iter(cuts))
-        main.tally.add(tally(pair, corpus, cut, workers, top), len(texts) + top)
-        notes += corpus.notes()
     if built_in:
-        for inputs in (Corpus(), Corpus(provoking(a, b))):
-            main.tally.add(tally(pair, inputs, None, workers, top), top)
-        if specials is None and (tokens := specials_to_parse(pair, overlap, notes)):
-            parsing = replace(pair, specials="parse")
-            inputs = Corpus({"provoke:specials-parsed": in_context(tokens)})
-            passes.append(Pass(parsing, tally(parsing, inputs, None, workers, top)))
+        passes, notes = run.on_made_inputs(overlap, both_ways=specials is None)
+    else:
+        passes, notes = [run.on_given(texts, corpus)], corpus.notes() if corpus else []
 
     groups: list[Row] = [
         {"group": group, "specials": p.pair.specials} | shares(counts.tolist(), by)
@@ -113,21 +131,30 @@ def diff(
     ]
     total = shares([sum(group[key] for group in groups) for key in COUNTS], by)
     firsts = [(p.pair, first) for p in passes for first in p.tally.firsts]
-    conventions = corpus.conventions() if corpus else {"built_in_sample": built_in}
-    data = {
-        "signature": signature(
-            pair.sides,
-            **conventions,
-            by=by,
-            specials=specials or ("text and parse" if built_in else "text"),
-        ),
-        "same": not total["differing"],
-        "verdict": verdict(total, by),
+    checks = check_all(pair, texts)
+    checks_fail = by == "ids" and any(check["status"] == "different" for check in checks)
+    settings = corpus.conventions() if corpus else {"built_in_sample": built_in}
+    settings |= {"by": by, "specials": specials or ("text and parse" if built_in else "text")}
+    return {
+        "signature": signature([], **settings)
+        | {"tokenizers": [x.signature() for x in pair.sides]},
+        "same": not (total["differing"] or checks_fail),
+        "verdict": verdict(pair, total, checks_fail),
         "summary": total,
-        "rows": [first_difference(*first) for first in firsts[: len(texts) + top]],
-        "differences": commonest_differences(passes, top) if total["differing"] else [],
+        "rows": [first_difference(*first) for first in firsts[: len(texts) + run.top]],
+        "differences": commonest_differences(passes, run.top) if total["differing"] else [],
         "groups": groups,
+        "checks": checks,
         "vocabulary": overlap,
         "notes": notes,
     }
-    return Diff.of(data, present.view)
+
+
+def _inputs(pair: Pair, corpus: Corpus | None) -> list[Path]:
+    """The files that are read, with any that a program's arguments name."""
+    programs = [port for port in pair.ports if isinstance(port, ProgramPort)]
+    return [
+        *(side.path for side in pair.tokenizers if side.path),
+        *(Path(word) for program in programs for word in program.arguments),
+        *(corpus.files if corpus else ()),
+    ]

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokwright.commands.diff.pair import NO_DIFFERENCE, RENUMBERED, Outcome, Pair, special_tokens
+from tokwright.commands.diff.pair import NO_DIFFERENCE, RENUMBERED, Outcome, Pair
 from tokwright.commands.diff.shrink import shrink
 from tokwright.commands.diff.stage import stage_of
 from tokwright.commands.diff.tally import COUNTS, DiffTally, Document, Kinds
 from tokwright.core.data import Row
-from tokwright.core.unicode import token_text, well_formed
+from tokwright.core.unicode import token_text
 from tokwright.tokenizer.engines.chunks import Chunks
 
 IDENTICAL, SAME_PIECES, DIFFERENT = "identical ids", "same pieces", "different pieces"
-TEXTS = "--text"
+DIFFERENT_IDS, DIFFERENT_SETTINGS = "different ids", "different settings"
 _PREVIEW = 24
 _MOST_LISTED = 64
 _LOOK_FURTHER = 3
@@ -27,10 +27,14 @@ class Pass(NamedTuple):
     tally: DiffTally
 
 
-def verdict(counts: Row, by: str) -> str:
-    if counts["pieces_differ"] and (counts["ids_differ"] or by == "pieces"):
+def verdict(pair: Pair, counts: Row, checks_fail: bool) -> str:
+    if pair.ports and counts["ids_differ"]:
+        return DIFFERENT_IDS
+    if counts["pieces_differ"] and (counts["ids_differ"] or pair.by == "pieces"):
         return DIFFERENT
-    return SAME_PIECES if counts["ids_differ"] else IDENTICAL
+    if counts["ids_differ"]:
+        return SAME_PIECES
+    return DIFFERENT_SETTINGS if checks_fail else IDENTICAL
 
 
 def shares(counts: list[int], by: str) -> Row:
@@ -39,30 +43,19 @@ def shares(counts: list[int], by: str) -> Row:
     return row | {"differing": differing, "share": differing / row["documents"]}
 
 
-def specials_to_parse(pair: Pair, overlap: Row, notes: list[str]) -> set[str]:
-    """A port must have all its source's special tokens; another model has its own."""
-    of_a, of_b = map(special_tokens, pair.sides)
-    if of_a == of_b or overlap["same_id"] == overlap["shared"]:
-        return of_a | of_b
-    notes.append(
-        "Special tokens that only one side has were read as text: --specials parse counts them."
-    )
-    return of_a & of_b
-
-
-def tally_texts(pair: Pair, texts: Sequence[str]) -> DiffTally:
+def tally_texts(pair: Pair, group: str, texts: Sequence[str]) -> DiffTally:
     """Each text on its own, empty or not, straight from the engines."""
     counts, differing, kinds = np.zeros(len(COUNTS), np.int64), [], []
-    for number, text in enumerate(map(well_formed, texts)):
+    for number, text in enumerate(texts):
         outcome = pair.on_text(text)
         differs = (outcome.ids.first[0] >= 0, outcome.pieces.first[0] >= 0)
         counts += (1, *differs, len(outcome.a.values), len(outcome.b.values))
         if outcome.kinds[0] != NO_DIFFERENCE:
-            differing.append(Document(number, TEXTS, text))
+            differing.append(Document(number, group, text))
             kinds.append((outcome.kinds[0], 1, number - len(texts)))
     examples = np.array([document.text for document in differing], object)
     found = Kinds(*np.array(kinds, np.int64).reshape(-1, 3).T, examples)  # type: ignore[call-arg]
-    return DiffTally({TEXTS: counts}, differing, [found])
+    return DiffTally({group: counts}, differing, [found])
 
 
 def first_difference(pair: Pair, document: Document) -> Row:
@@ -70,13 +63,15 @@ def first_difference(pair: Pair, document: Document) -> Row:
     pair = replace(pair, pieces_first=pair.by == "pieces")
     text, outcome = document.text, pair.on_text(document.text)
     index = int(outcome.first[0])
+    if index < 0 and pair.ports:
+        raise pair.ports[-1].failure(text, "gave other ids when asked again")
     place = _place(pair, text, outcome, index)
     first, stop = max(place - _PREVIEW, 0), place + _PREVIEW
     row = {"group": document.group, "document": document.number + 1}
     row |= {"specials": pair.specials, "index": index, "offset": place}
     for name, side, ids in zip("ab", pair.sides, (outcome.a[0], outcome.b[0]), strict=True):
         token_id = int(ids[index]) if index < len(ids) else None
-        token = None if token_id is None else side.vocabulary.tokens[token_id]
+        token = None if token_id is None else pair.token(side, token_id)
         row |= {
             f"tokens_{name}": len(ids),
             f"id_{name}": token_id,
@@ -106,19 +101,23 @@ def _difference(pair: Pair, text: str) -> Row:
     row["first_listed"] = int(first)
     for name, side, ids in zip("ab", pair.sides, (outcome.a[0], outcome.b[0]), strict=True):
         row[f"ids_{name}"] = listed = ids[first : first + _MOST_LISTED].tolist()
-        row[f"pieces_{name}"] = [token_text(side.vocabulary.tokens[i]) for i in listed]
+        row[f"pieces_{name}"] = [_piece(pair.token(side, i), i) for i in listed]
     return row
+
+
+def _piece(token: bytes | None, token_id: int) -> str:
+    return f"#{token_id}" if token is None else token_text(token)
 
 
 def _place(pair: Pair, text: str, outcome: Outcome, index: int) -> int:
     """Where in the text the token at `index` starts, on the side where it starts first."""
-    sides = zip(pair.sides, (outcome.a, outcome.b), strict=True)
-    chunks = Chunks.of([text])
-    return min(
+    chunks, sides = Chunks.of([text]), pair.located(outcome)
+    starts = (
         int(side.aligner.spans(chunks, ids, pair.specials)[0][index])
         for side, ids in sides
         if index < len(ids[0])
     )
+    return min(starts, default=len(text) if sides else 0)
 
 
 def commonest_differences(passes: list[Pass], top: int) -> list[Row]:

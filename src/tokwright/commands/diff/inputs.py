@@ -4,12 +4,15 @@ import random
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import chain, pairwise, product
 
 import msgspec
 
 from tokwright.corpus.corpus import SAMPLE
 from tokwright.tokenizer.base import Tokenizer
+from tokwright.tokenizer.chat.samples import CONVERSATIONS
+from tokwright.tokenizer.chat.template import ChatTemplate, TemplateFailed
 from tokwright.tokenizer.model.models import ListedBPE
 
 _RUNS = (*range(1, 41), 63, 64, 65, 100, 101, 128, 129, 257, 1000)
@@ -39,28 +42,61 @@ _HEADS = (b"", b"\xc3", b"\xe4", b"\xe4\xb8", b"\xf0", b"\xf0\x9f", b"\xf0\x9f\x
 _TAILS = (b"", b"\xa0", b"\xa0\xa0", b"\x80\xa0", b"\x9f\x98\xa0", b"\x80\xa0\xa0")
 _JOINED_TOKENS = 20_000
 _MOVED_MERGES = 1_000
+_DECODED_TOKENS = 400
 
 
-def provoking(a: Tokenizer, b: Tokenizer) -> dict[str, list[str]]:
-    """Groups of texts, which do not depend on the order of the two."""
-    tokens = _token_texts({*a.vocabulary.tokens, *b.vocabulary.tokens})
+def provoking(tokenizers: list[Tokenizer]) -> dict[str, list[str]]:
+    """Groups of texts, which do not depend on the order of the tokenizers."""
+    tokens = _token_texts(set(chain.from_iterable(t.vocabulary.tokens for t in tokenizers)))
     draw = random.Random(0).choices
-    added = {text for side in (a, b) for text in side.vocabulary.added.values()}
+    added = {text for side in tokenizers for text in side.vocabulary.added.values()}
     groups = {
         "digits": _digits(),
         "whitespace": _whitespace(),
         "contractions": _contractions(),
         "characters": _characters(),
         "boundaries": map("".join, product(_CLASSES, repeat=3)),
-        "pipeline": in_context(added | {*_literals(a), *_literals(b)}),
+        "pipeline": in_context(added | {x for side in tokenizers for x in _literals(side)}),
         "tokens": tokens,
         "token-pairs": (
             "".join(draw(tokens, k=2)) for _ in range(min(_JOINED_TOKENS, len(tokens) ** 2))
         ),
-        "merges": _contested_merges(a, b),
+        "merges": _contested_merges(*tokenizers) if len(tokenizers) == 2 else [],
         "long": _long(),
     }
     return {f"provoke:{name}": listed for name, x in groups.items() if (listed := list(x))}
+
+
+def chats(tokenizers: list[Tokenizer]) -> list[str]:
+    """What the chat templates give a model, where markers meet line ends and ordinary text."""
+    texts = set()
+    for template in filter(None, (ChatTemplate.of(side.config) for side in tokenizers)):
+        # The conversations that a template may refuse come last.
+        with suppress(TemplateFailed):
+            for conversation in CONVERSATIONS.values():
+                texts.add(template.render(conversation))
+    return sorted(texts - {""})
+
+
+def for_decoding(a: Tokenizer, b: Tokenizer) -> list[str]:
+    """Texts for what decoders get wrong: spaces, word marks, bytes, clean-ups and added tokens."""
+    files = sorted(SAMPLE.glob("parallel/*.txt"))
+    lines = [path.read_text("utf-8").partition("\n")[0] for path in files]
+    spaced = [f"{x}a{y}b{x}" for x, y in product(("", " ", "  ", "\n", "\t"), repeat=2)]
+    marks = [f"a {mark} b" for mark in (*".,?!'-", "n't", "'s", "do not")]
+    added = {token.content for side in (a, b) for token in side.pipeline.matched_tokens("text")}
+    tokens = _token_texts(set(a.vocabulary.tokens[:_DECODED_TOKENS]))
+    strings = {*sorted(added)[:_DECODED_TOKENS], *_literals(a), *_literals(b)}
+    return [
+        "Hello world",
+        *spaced,
+        *marks,
+        *_WORDS,
+        *_CLASSES,
+        *lines,
+        *tokens,
+        *in_context(strings),
+    ]
 
 
 def in_context(strings: Collection[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Two tokenizers side by side: whether, and at which token, they part."""
+"""Two sides next to each other: whether, and at which token, they part."""
 
 from dataclasses import dataclass, field
 from itertools import count
@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from tokwright.commands.diff.ports import Port, Side
+from tokwright.core.errors import blame
 from tokwright.core.jit import kernel
 from tokwright.core.ragged import Array, Ragged
 from tokwright.tokenizer.base import Specials, Tokenizer
@@ -45,17 +47,20 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    a: Tokenizer
-    b: Tokenizer
+    a: Side
+    b: Side
     by: str
     specials: Specials
-    piece_numbers: tuple[Array, Array] = field(repr=False)
-    """For each side, by id, a number that tokens with the same bytes share."""
+    piece_numbers: tuple[Array, ...] = field(repr=False)
+    """For each side, by id, a number that tokens with the same bytes share. A port has no
+    vocabulary, so with one this is empty, and other ids are taken for other pieces."""
     pieces_first: bool = True
     """Whether a text's kind is that of its first other piece, even if an id differs earlier."""
 
     @classmethod
-    def of(cls, a: Tokenizer, b: Tokenizer, by: str, specials: Specials) -> Self:
+    def of(cls, a: Side, b: Side, by: str, specials: Specials) -> Self:
+        if isinstance(a, Port) or isinstance(b, Port):
+            return cls(a, b, by, specials, ())
         numbers: dict[bytes, int] = {}
         fresh = count(_UNKNOWN_PIECE + 1)
         sides = []
@@ -64,18 +69,38 @@ class Pair:
             if vocabulary.unknown is not None:
                 side[vocabulary.unknown] = _UNKNOWN_PIECE  # `[UNK]` is `<unk>`
             sides.append(side)
-        return cls(a, b, by, specials, (sides[0], sides[1]))
+        return cls(a, b, by, specials, tuple(sides))
 
     @property
-    def sides(self) -> tuple[Tokenizer, Tokenizer]:
+    def sides(self) -> tuple[Side, Side]:
         return self.a, self.b
+
+    @property
+    def tokenizers(self) -> list[Tokenizer]:
+        return [side for side in self.sides if isinstance(side, Tokenizer)]
+
+    @property
+    def ports(self) -> list[Port]:
+        return [side for side in self.sides if isinstance(side, Port)]
+
+    def token(self, side: Side, token_id: int) -> bytes | None:
+        """The bytes of one of the side's ids. A port's are looked up on the other side."""
+        if isinstance(side, Tokenizer):
+            return side.vocabulary.tokens[token_id]
+        known = (t.vocabulary for t in self.tokenizers if t.vocabulary.has(token_id))
+        return next((vocabulary.tokens[token_id] for vocabulary in known), None)
+
+    def located(self, outcome: Outcome) -> list[tuple[Tokenizer, Ragged]]:
+        """The sides that can say where in a text their tokens lie, each with its ids."""
+        sides = zip(self.sides, (outcome.a, outcome.b), strict=True)
+        return [(side, ids) for side, ids in sides if isinstance(side, Tokenizer)]
 
     def on_text(self, text: str) -> Outcome:
         a, b = (Ragged.of_ints([side.encode(text, self.specials)]) for side in self.sides)
         return self._judge(a, b)
 
     def on_chunks(self, chunks: Chunks) -> Outcome:
-        a, b = (side.encode_chunks(chunks, self.specials) for side in self.sides)
+        a, b = (encode_chunks(side, chunks, self.specials) for side in self.sides)
         return self._judge(a, b)
 
     def kind(self, text: str) -> int:
@@ -84,17 +109,20 @@ class Pair:
     def _judge(self, a: Ragged, b: Ragged) -> Outcome:
         part = _part.sized(len(a.values) + len(b.values) + len(a))
         rows = (a.values, a.offsets, b.values, b.offsets)
-        ids = Partings(*part(a.values, b.values, *rows))
-        numbers_a, numbers_b = self.piece_numbers
-        pieces = Partings(*part(numbers_a[a.values], numbers_b[b.values], *rows))
+        ids = pieces = Partings(*part(a.values, b.values, *rows))
+        if self.piece_numbers:
+            numbers_a, numbers_b = self.piece_numbers
+            pieces = Partings(*part(numbers_a[a.values], numbers_b[b.values], *rows))
         recut = pieces.first >= 0 if self.pieces_first else pieces.first == ids.first
         kinds = np.where(recut, pieces.tokens, ids.tokens | RENUMBERED)
         kinds[(ids if self.by == "ids" else pieces).first < 0] = NO_DIFFERENCE
         return Outcome(a, b, ids, pieces, kinds, np.where(recut, pieces.first, ids.first))
 
-    def overlap(self) -> dict[str, Any]:
+    def overlap(self) -> dict[str, Any] | None:
         """What the vocabularies share, by bytes. Special tokens are counted apart."""
-        ids_a, ids_b = (side.vocabulary.text_ids for side in self.sides)
+        if self.ports:
+            return None
+        ids_a, ids_b = (side.vocabulary.text_ids for side in self.tokenizers)
         numbers_a, numbers_b = self.piece_numbers
         held = np.zeros((2, len(numbers_a) + len(numbers_b) + 1), np.bool_)
         held[0, numbers_a[ids_a]] = held[1, numbers_b[ids_b]] = True
@@ -103,7 +131,7 @@ class Pair:
         both = np.intersect1d(ids_a, ids_b, assume_unique=True)
         same_id = np.zeros(held.shape[1], np.bool_)
         same_id[numbers_a[both[numbers_a[both] == numbers_b[both]]]] = True
-        special_a, special_b = map(special_tokens, self.sides)
+        special_a, special_b = map(special_tokens, self.tokenizers)
         return {
             "size_a": size_a,
             "size_b": size_b,
@@ -115,6 +143,14 @@ class Pair:
             "specials_only_a": sorted(special_a - special_b),
             "specials_only_b": sorted(special_b - special_a),
         }
+
+
+def encode_chunks(side: Side, chunks: Chunks, specials: Specials) -> Ragged:
+    """The side's real library gives the ids, and never a kernel of ours."""
+    if isinstance(side, Port):
+        return Ragged.of_ints(side.encode_batch(chunks.strings(), specials))
+    with blame(f"{side.name} could not encode the text"):
+        return side.engine.encode_chunks(chunks, specials)
 
 
 def special_tokens(tokenizer: Tokenizer) -> set[str]:

@@ -1,10 +1,12 @@
 """What `diff` returns. Keys that end in `_a` and `_b` are of the first and second tokenizer."""
 
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 from tokwright.commands.result import Result
 from tokwright.commands.signature import OptionalCorpusSignature
 from tokwright.tokenizer.base import Specials
+
+CheckStatus = Literal["same", "different", "not compared"]
 
 
 class DiffSignature(OptionalCorpusSignature):
@@ -77,6 +79,19 @@ class VocabularyOverlap(TypedDict):
     specials_only_b: list[str]
 
 
+class Check(TypedDict):
+    """One of the things beside a text's ids, such as BOS and EOS."""
+
+    check: str
+    status: CheckStatus
+    reason: str | None
+    """Why it was not compared."""
+    example: str | None
+    """Where it differs: a text, a token's role or a conversation's name."""
+    a: str | None
+    b: str | None
+
+
 class Diff(Result):
     """Whether two tokenizers agree, and where they first do not.
 
@@ -94,5 +109,7 @@ class Diff(Result):
     rows: list[DiffRow]
     differences: list[Difference]
     groups: list[DiffGroup]
-    vocabulary: VocabularyOverlap
+    checks: list[Check]
+    vocabulary: VocabularyOverlap | None
+    """None if a side is a program or a function."""
     notes: list[str]

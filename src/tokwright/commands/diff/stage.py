@@ -12,6 +12,7 @@ from tokwright.tokenizer.model.pipeline import MARKER
 
 # How many tokens, from the first that differs, are looked up in the other vocabulary.
 _NEAR = 4
+_UNKNOWN_STAGE = "unknown"
 
 
 class _Trace(NamedTuple):
@@ -57,12 +58,19 @@ def stage_of(pair: Pair, text: str) -> str:
     renumbered = outcome.kinds[0] & RENUMBERED
     # An added token can change how its neighbours are split, but not how they are numbered.
     near = slice(index, index + 1) if renumbered else slice(max(index - 1, 0), index + 2)
-    for tokenizer, ids in zip(pair.sides, sides, strict=True):
+    if not (tokenizers := pair.tokenizers):
+        return _UNKNOWN_STAGE
+    # A port's ids are read with the vocabulary of the other side.
+    readers = tokenizers[0], tokenizers[-1]
+    for tokenizer, ids in zip(readers, sides, strict=True):
         if any(_is_added(tokenizer, i, text) for i in ids[near]):
             return "special tokens"
     if renumbered:
         return "vocabulary"
-    a, b = (_trace(side, text, ids) for side, ids in zip(pair.sides, sides, strict=True))
+    if pair.ports:
+        own, ported = sides if pair.a is tokenizers[0] else reversed(sides)
+        return _stage_of_port(tokenizers[0], text, own, ported)
+    a, b = (_trace(side, text, ids) for side, ids in zip(readers, sides, strict=True))
     # One format adds or folds spaces in its normalizer, another in its pre-tokenizer.
     if a.given != b.given:
         return "normalizer" if a.normalized != b.normalized else "pre-tokenizer"
@@ -73,6 +81,16 @@ def stage_of(pair: Pair, text: str) -> str:
     in_both = all(piece in numbers_a and piece in numbers_b for piece in used)
     # With all their pieces in common, they can only spell other bytes if one lost some.
     return "merges" if in_both and b"".join(a.tokens) == b"".join(b.tokens) else "vocabulary"
+
+
+def _stage_of_port(reference: Tokenizer, text: str, own: list[int], ported: list[int]) -> str:
+    """A port shows only its ids, so this goes by what they spell."""
+    if not all(map(reference.vocabulary.has, ported)):
+        return "vocabulary"
+    right, wrong = _trace(reference, text, own), _trace(reference, text, ported)
+    if b"".join(right.tokens) != b"".join(wrong.tokens):
+        return "normalizer or vocabulary"
+    return "pre-tokenizer" if wrong.crosses(right) else "pre-tokenizer or merges"
 
 
 def _is_added(tokenizer: Tokenizer, token_id: int, text: str) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tokwright.commands.diff.pair import NO_DIFFERENCE, Pair
+from tokwright.commands.diff.vectors import Vectors
 from tokwright.core.jit import kernel
 from tokwright.core.ragged import Array, Ragged, offsets_of
 from tokwright.corpus.corpus import Corpus, Shard
@@ -75,15 +76,24 @@ def _merged(parts: list[Kinds]) -> Kinds:
     return Kinds(*map(np.concatenate, zip(*parts, strict=True))).reduced()
 
 
-def tally(pair: Pair, corpus: Corpus, cut: Cut | None, workers: Workers, top: int) -> DiffTally:
+def tally(
+    pair: Pair, corpus: Corpus, cut: Cut | None, workers: Workers, top: int, vectors: Vectors | None
+) -> DiffTally:
     whole = DiffTally()
-    for part in workers.map(partial(_tally_shard, pair, cut, top), corpus):
+    if vectors:
+        workers = Workers(1, None, workers.progress)  # One shard at a time keeps them in order.
+    for part in workers.map(partial(_tally_shard, pair, cut, top, vectors), corpus):
         whole.add(part, top)
     whole.groups = {group: whole.groups[group] for group in corpus.groups}
     return whole
 
 
-def _tally_shard(pair: Pair, cut: Cut | None, top: int, shard: Shard) -> DiffTally:
+def _tally_shard(
+    pair: Pair, cut: Cut | None, top: int, vectors: Vectors | None, shard: Shard
+) -> DiffTally:
+    if vectors:
+        for block in shard.blocks:
+            vectors.write(pair, shard.group, block.strings())
     whole = DiffTally()
     for part in starmap(partial(_tally_part, pair, top), lexicons(shard, cut)):
         whole.add(part, top)
@@ -170,8 +180,10 @@ def _examples(pair: Pair, batches: list[Batch], numbers: Array) -> Array:
 def _windows(pair: Pair, chunks: Chunks) -> Array:
     """The text around each chunk's difference, or all of it if that alone shows none."""
     outcome, texts = pair.on_chunks(chunks), chunks.strings()
-    ends = np.append(0, pair.a.aligner.spans(chunks, outcome.a, pair.specials)[1])
-    places = np.where(outcome.first > 0, ends[outcome.a.offsets[:-1] + outcome.first], 0).tolist()
+    places = [0] * len(texts)
+    for side, ids in pair.located(outcome)[:1]:
+        ends = np.append(0, side.aligner.spans(chunks, ids, pair.specials)[1])
+        places = np.where(outcome.first > 0, ends[ids.offsets[:-1] + outcome.first], 0).tolist()
     kept, exact = np.array(texts, object), np.zeros(len(texts), np.bool_)
     for start in (_word_start, lambda text, at: at, lambda text, at: max(at - _CONTEXT, 0)):
         windows = [x[start(x, at) : at + _CONTEXT] for x, at in zip(texts, places, strict=True)]

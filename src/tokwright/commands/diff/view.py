@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tokwright.commands.diff.checks import CHAT, DECODING
 from tokwright.commands.show.view import spaced
 from tokwright.core.data import Row
 from tokwright.render.view import (
@@ -9,6 +10,7 @@ from tokwright.render.view import (
     Table,
     Text,
     View,
+    by,
     counted,
     listing,
     number,
@@ -21,6 +23,8 @@ _VERDICTS = {
     "identical ids": "Identical ids",
     "same pieces": "The same pieces under other ids",
     "different pieces": "Different pieces",
+    "different ids": "Different ids",
+    "different settings": "Not the same",
 }
 _MOST_GROUPS = 10
 
@@ -32,9 +36,12 @@ def view(data: Row) -> View:
         blocks.append(_texts(data))
     if data["differences"]:
         blocks.append(_differences(data["differences"]))
-    if len(data["groups"]) > 1 and not data["same"]:
-        blocks.append(_groups(data["groups"]))
-    blocks += [*_vocabulary(data["vocabulary"]), *(Text(note, "dim") for note in data["notes"])]
+    if len(data["groups"]) > 1 and data["summary"]["differing"]:
+        blocks.append(_groups(data["groups"], has_pieces=data["vocabulary"] is not None))
+    blocks += _checks(data["checks"])
+    if data["vocabulary"]:
+        blocks += _vocabulary(data["vocabulary"])
+    blocks += [Text(note, "dim") for note in data["notes"]]
     return View([*blocks, _verdict(data)], data["rows"])
 
 
@@ -48,6 +55,9 @@ def _verdict(data: Row) -> Text:
     match data["verdict"]:
         case "identical ids":
             detail = f" on {texts}"
+        case "different settings":
+            names = by("check", (x for x in data["checks"] if x["status"] == "different"))
+            detail = f": the ids agree on {texts}, but not {', '.join(names)}"
         case "same pieces":
             detail = f": the ids differ on {some(total['ids_differ'])}"
         case _:
@@ -80,7 +90,12 @@ def _texts(data: Row) -> Table:
 
 def _side(row: Row, side: str) -> str:
     tokens, token_id = row[f"tokens_{side}"], row[f"id_{side}"]
-    token = "ended" if token_id is None else f"{spaced([row[f'piece_{side}']])} (id {token_id})"
+    if token_id is None:
+        token = "ended"
+    elif (piece := row[f"piece_{side}"]) is None:
+        token = f"id {token_id}"
+    else:
+        token = f"{spaced([piece])} (id {token_id})"
     return f"{side.upper()}: {token}, {counted(tokens, 'token')} in all"
 
 
@@ -106,7 +121,7 @@ def _differences(differences: list[Row]) -> Table:
     return Table("Commonest differences, shrunk", header, rows, "lrlll")
 
 
-def _groups(groups: list[Row]) -> Table:
+def _groups(groups: list[Row], has_pieces: bool) -> Table:
     differing = [group for group in groups if group["differing"]]
     differing.sort(
         key=lambda group: (-group["pieces_differ"] / group["documents"], -group["share"])
@@ -123,9 +138,32 @@ def _groups(groups: list[Row]) -> Table:
     ]
     title = f"{len(differing)} of {len(groups)} groups differ"
     header = ["Group", "Texts", "Other ids", "Other pieces", "Tokens A", "Tokens B"]
+    if not has_pieces:
+        for row in (header, *rows):
+            del row[3]
     if len(rows) < len(differing):
         title += f"; the top {len(rows)}"
     return Table(title, header, rows)
+
+
+def _checks(checks: list[Row]) -> Iterator[Table | Cell]:
+    statuses = by("status", checks)
+    if different := statuses.get("different"):
+        rows = [row for check in different for row in _differing_check(check)]
+        yield Table("Beside the ids", ["What differs", "Where and how"], rows, "ll")
+    if same := statuses.get("same"):
+        yield f"The same: {', '.join(check['check'] for check in same)}."
+    for reason, skipped in by("reason", statuses.get("not compared", [])).items():
+        yield Text(f"Not compared: {', '.join(x['check'] for x in skipped)} ({reason}).", "dim")
+
+
+def _differing_check(check: Row) -> list[list[str]]:
+    def shown(key: str) -> str:
+        """Spaces matter in decoded and rendered text, and not in our own words."""
+        is_text = check["check"] == DECODING or (check["check"] == CHAT and key != "example")
+        return shorten(visible(check[key]) if is_text else check[key], 80)
+
+    return [[check["check"], shown("example")], ["", f"A: {shown('a')}"], ["", f"B: {shown('b')}"]]
 
 
 def _vocabulary(overlap: Row) -> Iterator[str]:
