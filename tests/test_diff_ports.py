@@ -183,7 +183,7 @@ def test_nothing_but_diffs_own_arguments_starts_a_program(cli, tmp_path, monkeyp
         tokwright.diff("a.json", tmp_path.joinpath(spec).relative_to(tmp_path), text="x")
     for command in (["compare"], ["audit"], ["convert", "--to", "hf", "-o", "out.json"]):
         assert cli(*command, spec).status == 2
-    (tmp_path / "m.toml").write_text(f'[[tokenizer]]\npath = "{spec}"\n')
+    (tmp_path / "m.toml").write_text(f'[[tokenizer]]\npath = "{spec}"\nbaseline = true\n')
     (tmp_path / "c.txt").write_text("a\n")
     status, _, err = cli("tables", "--manifest", "m.toml", "--corpus", "c.txt")
     assert status == 2 and spec in err

@@ -59,7 +59,7 @@ class Program:
     @property
     def has_more(self) -> bool:
         """Whether it has printed something that is not yet read."""
-        return any(line.strip() for line in (*self._lines, self._unfinished))
+        return any(map(bytes.strip, self._lines)) or bool(self._unfinished.strip())
 
     def finish(self) -> None:
         """Close its input, and take in what it prints before it ends."""
