@@ -1,92 +1,155 @@
-"""The output folder: a tokenizer.json and config files that agree with it."""
+"""A model's tokenizer files: a tokenizer.json, and side files that agree with it."""
 
 import json
-from dataclasses import asdict
-from pathlib import Path
+from dataclasses import asdict, replace
+from typing import NamedTuple
 
-import msgspec
-
-from tokwright.build.renumber import map_ids
+from tokwright.build.carried import TOKENIZER, Carried
+from tokwright.build.change import CHANGES, Change
+from tokwright.build.stored_ids import NewId, TokenRemoved, map_ids, shares_vocabulary
 from tokwright.core.data import Json
-from tokwright.core.errors import blame
-from tokwright.core.files import plain_name, read_bytes
-from tokwright.tokenizer.base import Tokenizer
-from tokwright.tokenizer.formats import tokenizer_json
-from tokwright.tokenizer.formats.detect import FILE_NAMES
-from tokwright.tokenizer.formats.vocab_files import beside
+from tokwright.core.errors import TokwrightError
+from tokwright.tokenizer.formats import classes, side_files, tokenizer_json
+from tokwright.tokenizer.formats.side_files import (
+    GENERATION_CONFIG,
+    MODEL_CONFIG,
+    TOKENIZER_CONFIG,
+    SideFiles,
+)
 from tokwright.tokenizer.model.definition import Definition
 
-TOKENIZER, CONFIG, CHANGES = "tokenizer.json", "tokenizer_config.json", "changes.json"
-_SPECIALS_MAP, _TEMPLATE = "special_tokens_map.json", "chat_template.jinja"
-_MODEL_CONFIGS = ("config.json", "generation_config.json")
-_CARRIED = (CONFIG, _SPECIALS_MAP, _TEMPLATE, *_MODEL_CONFIGS)
 # Under a model's own class, transformers rebuilds the pipeline and ignores the one in the file.
 _GENERIC_CLASS = "PreTrainedTokenizerFast"
 _OF_THE_CLASS = ("auto_map", "vocab_file", "merges_file", "tokenizer_file", "add_prefix_space")
-# That class may also have been what named the special tokens.
+# Where nothing names the special tokens, these are taken for what they usually are.
 _USUAL = {
     "bos_token": ("<s>", "<bos>", "<|begin_of_text|>", "<|endoftext|>"),
     "eos_token": ("</s>", "<eos>", "<|end_of_text|>", "<|endoftext|>"),
-    "unk_token": ("<unk>", "<|endoftext|>"),
-    "pad_token": ("<pad>",),
-    "mask_token": ("<mask>",),
+    "unk_token": ("<unk>", "[UNK]", "<|endoftext|>"),
+    "pad_token": ("<pad>", "[PAD]"),
+    "mask_token": ("<mask>", "[MASK]"),
 }
-
-Files = dict[str, Json | bytes]
-
-
-def config_paths(tokenizer: Tokenizer) -> dict[str, Path]:
-    """The config files that came with it. Those beside a file of another name are not its own."""
-    path = tokenizer.path
-    if path is None or not (tokenizer.origin.hub_id or plain_name(path).name in FILE_NAMES):
-        return {}
-    return {name: found for name in _CARRIED if (found := beside(path, name))}
+_NOTHING = Carried()
 
 
-def read_configs(paths: dict[str, Path]) -> Files:
-    files: Files = {}
-    for name, path in paths.items():
-        with blame(path):
-            data = read_bytes(path)
-            # Not msgspec: Python wrote these files, and some hold its `Infinity`.
-            files[name] = data if name == _TEMPLATE else msgspec.convert(json.loads(data), dict)
-    return files
+class Folder(NamedTuple):
+    files: dict[str, bytes]
+    notes: list[str]
 
 
-def forces_old_split(configs: Files) -> bool:
-    """Beside this config.json, `AutoTokenizer` uses the model's own class whatever else is said."""
-    model = configs.get("config.json")
-    return isinstance(model, dict) and model.get("model_type") == "qwen2"
+def folder_of(
+    definition: Definition, carried: Carried = _NOTHING, change: Change | None = None
+) -> Folder:
+    """The files for a definition that `tokenizers` runs, with all that its source carried.
+
+    `change` says how its ids differ from the source's.
+    """
+    notes, side = list(carried.notes), carried.side
+    configs = {name: side.document(name) for name in side_files.CONFIGS if name in side.files}
+    configs[TOKENIZER_CONFIG] = side.settings
+    if carried.forced_class and not carried.splits_as(definition):
+        del configs[MODEL_CONFIG]
+        notes.append(
+            f"config.json is left out: beside the model type {carried.forced_class}, AutoTokenizer "
+            "restores the old split. From a model's folder, use PreTrainedTokenizerFast."
+        )
+    new_id = _numbering(change)
+    if change:
+        configs = {name: _renumbered(name, config, change) for name, config in configs.items()}
+    if carried.post_processor and not definition.pipeline.post_processor:
+        processor = map_ids(carried.post_processor, new_id)
+        pipeline = replace(definition.pipeline, post_processor=processor)
+        definition = replace(definition, pipeline=pipeline)
+    configs[TOKENIZER_CONFIG] = _settings(configs[TOKENIZER_CONFIG], definition, carried)
+    configs.get(MODEL_CONFIG, {}).pop("tokenizer_class", None)
+
+    verbatim = [name for name in carried.names[1:] if name not in side_files.CONFIGS]
+    files = {name: side.files[name] for name in verbatim}
+    _restate_what_is_missing(configs, files, definition, carried, new_id)
+    files = {TOKENIZER: tokenizer_json.write(definition)} | _encoded(configs) | files
+    return Folder(files | (_encoded({CHANGES: change.to_json()}) if change else {}), notes)
 
 
-def updated(configs: Files, definition: Definition, changes: Json | None = None) -> Files:
-    """The tokenizer.json and its config files, with the ids as `changes` moved them."""
-    moves = {move["old_id"]: move["id"] for move in (changes or {}).get("moved", ())}
-    files = {name: map_ids(config, lambda i: moves.get(i, i)) for name, config in configs.items()}
-    added = definition.pipeline.added_tokens
-    special = {token.content for token in added if token.special}
-    config = {k: v for k, v in files.get(CONFIG, {}).items() if k not in _OF_THE_CLASS}
-    wrapping = definition.pipeline.post_processor or {}
-    usual = _USUAL | {
-        f"{end}_token": wrapping[end][:1] for end in ("cls", "sep") if end in wrapping
-    }
-    for role, names in usual.items():
-        if role not in config | files.get(_SPECIALS_MAP, {}) and special.intersection(names):
-            config[role] = next(name for name in names if name in special)
+def _numbering(change: Change | None) -> NewId:
+    """An id that no old token had, such as a padding id of -1, stays as it is."""
+    removed = {token.old_id: token.token for token in change.removed} if change else {}
+    moves = {token.old_id: token.id for token in change.moved} if change else {}
+
+    def new_id(old_id: int) -> int:
+        if old_id in removed:
+            raise TokenRemoved(removed[old_id])
+        return moves.get(old_id, old_id)
+
+    return new_id
+
+
+def _renumbered(name: str, config: Json, change: Change) -> Json:
+    try:
+        config = map_ids(config, _numbering(change), change.old_vocab_size)
+    except TokenRemoved as error:
+        raise TokwrightError(f"{name} needs the token {error}, which would be removed") from None
+    if name == MODEL_CONFIG:
+        _resize(config, change)
+    return config
+
+
+def _resize(part: Json, change: Change) -> None:
+    if isinstance(rows := part.get("vocab_size"), int):
+        # A model keeps any spare rows of its embedding, unless the vocabulary shrinks.
+        shrunk = change.vocab_size < change.old_vocab_size
+        part["vocab_size"] = change.vocab_size if shrunk else max(change.vocab_size, rows)
+    for key, inner in part.items():
+        if isinstance(inner, dict) and shares_vocabulary(key, inner, change.old_vocab_size):
+            _resize(inner, change)
+
+
+def _settings(stated: Json, definition: Definition, carried: Carried) -> Json:
+    """The tokenizer's config, with all that the old class knew by itself now written down."""
+    named = classes.class_of(carried.side)
+    roles = dict(carried.config.special_tokens)
+    if not (named.roles or named.runs == "generic" and named.stated or carried.config.chat_templates):
+        roles = _usual_roles(definition) | roles
+    settings = {key: value for key, value in stated.items() if key not in _OF_THE_CLASS}
+    settings = classes.implied_settings(named) | roles | settings
     if [step.get("add_prefix_space") for step in definition.pipeline.pre_tokenizers] == [True]:
-        config["add_prefix_space"] = True
-    config["added_tokens_decoder"] = {
-        str(token.id): {k: v for k, v in asdict(token).items() if k != "id"} for token in added
+        settings["add_prefix_space"] = True
+    settings["added_tokens_decoder"] = {
+        str(token_id): {key: value for key, value in asdict(token).items() if key != "id"}
+        for token_id, token in sorted(definition.added_tokens.items())
     }
-    files[CONFIG] = config | {"tokenizer_class": _GENERIC_CLASS}
-    if changes and (model := files.get("config.json")):
-        model.pop("tokenizer_class", None)
-        for part in (model, model.get("text_config")):
-            if isinstance(part, dict) and isinstance(rows := part.get("vocab_size"), int):
-                # Many models pad their embeddings with spare rows.
-                size, shrunk = (
-                    changes["vocab_size"],
-                    changes["vocab_size"] < changes["old_vocab_size"],
-                )
-                part["vocab_size"] = size if shrunk else max(size, rows)
-    return files | {TOKENIZER: tokenizer_json.write(definition)}
+    keeps_class = named.name in classes.MORE_THAN_A_PIPELINE and carried.splits_as(definition)
+    return settings | {"tokenizer_class": f"{named.name}Tokenizer" if keeps_class else _GENERIC_CLASS}
+
+
+def _usual_roles(definition: Definition) -> dict[str, str]:
+    special = {token.content for token in definition.pipeline.added_tokens if token.special}
+    ends = definition.pipeline.post_processor or {}
+    usual = _USUAL | {f"{end}_token": ends[end][:1] for end in ("cls", "sep") if end in ends}
+    found = {role: [name for name in names if name in special] for role, names in usual.items()}
+    return {role: names[0] for role, names in found.items() if names}
+
+
+def _restate_what_is_missing(
+    configs: dict[str, Json],
+    files: dict[str, bytes],
+    definition: Definition,
+    carried: Carried,
+    new_id: NewId,
+) -> None:
+    """Add the facts that came from a GGUF header, or from a file that is left out."""
+    wanted, settings = carried.config, configs[TOKENIZER_CONFIG]
+    ids = {token.content: token_id for token_id, token in definition.added_tokens.items()}
+    written = SideFiles(_encoded(configs) | files).config(wanted.special_tokens, ids)
+    if wanted.context_length != written.context_length:
+        settings["model_max_length"] = wanted.context_length
+    if (templates := wanted.chat_templates) != written.chat_templates:
+        listed = [{"name": name, "template": text} for name, text in templates.items()]
+        settings["chat_template"] = templates["default"] if [*templates] == ["default"] else listed
+    stop_ids = [new_id(token_id) for token_id in wanted.stop_ids]
+    if not set(stop_ids).issubset(written.stop_ids):
+        configs.setdefault(GENERATION_CONFIG, {})["eos_token_id"] = stop_ids
+
+
+def _encoded(documents: dict[str, Json]) -> dict[str, bytes]:
+    texts = {name: json.dumps(x, ensure_ascii=False, indent=2) for name, x in documents.items()}
+    return {name: text.encode(errors="backslashreplace") + b"\n" for name, text in texts.items()}

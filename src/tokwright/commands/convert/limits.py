@@ -9,6 +9,7 @@ import regex
 from tokwright.tokenizer.base import Specials, Tokenizer
 from tokwright.tokenizer.engines.chunks import Chunks
 from tokwright.tokenizer.model.models import Unigram
+from tokwright.tokenizer.model.pipeline import MARKER
 
 # SentencePiece sums scores in 32 bits, which hold about seven digits.
 _ROUNDING = 1e-5
@@ -35,8 +36,16 @@ def _is_unigram(source: Tokenizer) -> bool:
 def _looks_up_symbols(source: Tokenizer) -> bool:
     if not _is_sentencepiece(source) or _is_unigram(source):
         return False
+    return source.pipeline.has("Prepend") and bool(_symbols(source))
+
+
+def _symbols(source: Tokenizer) -> set[int]:
     vocabulary = source.vocabulary
-    return source.pipeline.has("Prepend") and len(vocabulary.added) > len(vocabulary.special)
+    return vocabulary.added.keys() - vocabulary.special - source.definition.overlay.tokens
+
+
+def _needs_metaspace(source: Tokenizer) -> bool:
+    return source.definition.overlay.later_prefix != "always"
 
 
 def _second_names(source: Tokenizer) -> set[str]:
@@ -58,6 +67,11 @@ CAUSES = {
         _is_unigram,
         "Tied scores: where two splits score the same, or nearly so in a long text, the two "
         "libraries round differently and may choose differently. The text is kept either way.",
+    ),
+    "leading space": Cause(
+        _needs_metaspace,
+        "Leading space: if a text begins with a space or a marker, SentencePiece can put one more "
+        "before it. The new file does not, and neither does `transformers` with the source.",
     ),
     "second name": Cause(
         _has_second_names,
@@ -81,6 +95,10 @@ def known_cause(source: Tokenizer, converted: Tokenizer, text: str, mode: Specia
             return "combining marks"
     if mode == "parse" and _has_second_names(source) and text in _second_names(source):
         return "second name"
+    if _needs_metaspace(source) and text.startswith((" ", MARKER)):
+        rest = text.lstrip(" " + MARKER)
+        if source.encode(rest, mode) == converted.encode(rest, mode):
+            return "leading space"
     vocabulary = source.vocabulary
     if _is_sentencepiece(source) and isinstance(model := source.model, Unigram):
         spelled = {b"".join(vocabulary.tokens[i] for i in ids) for ids in (ids_a, ids_b)}
@@ -88,7 +106,7 @@ def known_cause(source: Tokenizer, converted: Tokenizer, text: str, mode: Specia
         if len(spelled) == 1 and abs(a - b) <= _ROUNDING * abs(a):
             return "tied scores"
     if _looks_up_symbols(source):
-        symbols = vocabulary.added.keys() - vocabulary.special
+        symbols = _symbols(source)
         reserved = (vocabulary.special | vocabulary.byte_fallback).difference(ids_a)
         if any(first in symbols and second in reserved for first, second in pairwise(ids_b)):
             return "reserved name"

@@ -88,12 +88,11 @@ class SentencePieceEngine(Engine):
     def _normalized_stretch(self, stretch: str, first: bool, last: bool) -> str:
         """A stretch beside an added token keeps the space on that side."""
         stretch = self._rules_alone.normalize(stretch)
-        if TRIM in self.definition.pipeline.normalizers:
-            stretch = regex.sub(" {2,}", " ", stretch.rstrip(" ") if last else stretch)
-        prefixed = first or self._overlay.later_prefix == "missing"
-        if stretch and prefixed and not stretch.startswith((" ", MARKER)):
-            return " " + stretch
-        return stretch
+        trims = TRIM in self.definition.pipeline.normalizers
+        missing = self._overlay.later_prefix == "missing" and not stretch.startswith((" ", MARKER))
+        if stretch and (first or missing):
+            stretch = " " + stretch
+        return regex.sub(" {2,}", " ", stretch.rstrip(" ") if last else stretch) if trims else stretch
 
     def _decode(self, ids: list[int], first: bool) -> str:
         tokens = self.definition.vocabulary.tokens

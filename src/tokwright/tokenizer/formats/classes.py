@@ -7,6 +7,7 @@ the config names, so we run such a file only under a class that is listed here.
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from tokwright.core.data import Json
 from tokwright.core.errors import TokwrightError
 from tokwright.tokenizer.formats.side_files import SideFiles
 
@@ -88,7 +89,8 @@ IN_PYTHON = frozenset(_IN_PYTHON.split())
 # The class of a model type, for the older folders that name only that.
 _OF_MODEL_TYPE = {
     "Albert": "albert",
-    "Bert": "bert convbert distilbert dpr electra ernie layoutlm mobilebert squeezebert",
+    "DistilBert": "distilbert",
+    "Bert": "bert convbert dpr electra ernie layoutlm mobilebert squeezebert",
     "Camembert": "camembert",
     "CLIP": "clip",
     "Deberta": "deberta",
@@ -110,17 +112,22 @@ _OF_MODEL_TYPE = {
     "XLMRoberta": "xlm-roberta",
 }
 BY_MODEL_TYPE = {kind: name for name, kinds in _OF_MODEL_TYPE.items() for kind in kinds.split()}
-# Beside these model types `AutoTokenizer` takes the class given here, whatever the configs name,
-# and that class builds its own pipeline in place of the one in tokenizer.json.
-FORCED = {
-    "hyperclovax_vision_v2": "GPT2",
-    "qwen2": "Qwen2",
-    "qwen3_5": "Qwen3_5",
-    "qwen3_5_moe": "Qwen3_5",
-    "qwen3_5_moe_text": "Qwen3_5",
-    "qwen4_exp": "Qwen3_5",
-    "siglip2": "Siglip2",
-}
+# `transformers` distrusts the class that the configs of these models name. If it has a class of
+# its own for the model type, that builds a pipeline in place of the one in tokenizer.json.
+_DISTRUSTED = """
+    arctic chatlm cohere_asr ernie4_5 ernie4_5_moe fuyu h2ovl_chat hyperclovax hyperclovax_vlm
+    internlm2 internlm3 iquestcoder jamba llava llava_next minicpm3 minicpmv minimax_m2 modernbert
+    modernbert-decoder molmo molmo2 nemotron nvfp4 opencua openvla paddleocr_vl phi3 phi3_v phimoe
+    smolvlm step3_vl vipllava
+"""
+_FORCING = "hyperclovax_vision_v2 qwen2 qwen3_5 qwen3_5_moe qwen3_5_moe_text qwen4_exp siglip2"
+FORCING = frozenset(_FORCING.split())
+DISTRUSTED = FORCING.union(_DISTRUSTED.split())
+# These classes choose a language or take a page's layout, which the generic class cannot do.
+_MORE = "Whisper Nllb MBart MBart50 SeamlessM4T LayoutLMv2 LayoutLMv3 LayoutXLM Luke MarkupLM Udop"
+MORE_THAN_A_PIPELINE = frozenset(_MORE.split())
+_PADS_LEFT = ("Llama", "CodeLlama", "Gemma", "Cohere", "Siglip2", "XLNet")
+_GIVES_TYPE_IDS = {*_BERTS.split(), "Deberta", "DebertaV2", "FNet"} - {"DistilBert"}
 
 
 def class_of(side: SideFiles) -> TokenizerClass:
@@ -131,3 +138,18 @@ def class_of(side: SideFiles) -> TokenizerClass:
         stated, name = f"the model type {kind}", BY_MODEL_TYPE.get(kind, kind)
     known = TokenizerClass("generic") if name in _GENERIC else KNOWN.get(name, TokenizerClass())
     return replace(known, name=name, stated=stated)
+
+
+def forcing_type(model: Json) -> str | None:
+    """The name in a config.json for which `AutoTokenizer` may take a class of its own choice."""
+    if str(model.get("model_type")) in FORCING:
+        return model["model_type"]
+    return model["model_name"] if str(model.get("model_name")) in DISTRUSTED else None
+
+
+def implied_settings(named: TokenizerClass) -> Json:
+    """What a class does by default that the generic class must be told."""
+    settings: Json = {"padding_side": "left"} if named.name in _PADS_LEFT else {}
+    if named.name in _GIVES_TYPE_IDS:
+        settings["model_input_names"] = ["input_ids", "token_type_ids", "attention_mask"]
+    return settings

@@ -4,7 +4,8 @@
 for each commit, so a model that was loaded before costs one request, and loads whole offline.
 """
 
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, Self
@@ -16,6 +17,7 @@ from huggingface_hub.utils import disable_progress_bars, validate_repo_id
 from tokwright.core.errors import GatedModel, HubUnavailable, NoSuchModel, TokwrightError
 from tokwright.tokenizer.formats import classes, side_files
 from tokwright.tokenizer.formats.folder import choose
+from tokwright.tokenizer.formats.source import Origin
 
 _USUAL = "tokenizer.json"
 _SECONDS = 10
@@ -64,6 +66,40 @@ def fetch(spec: str) -> Fetched:
     except Exception as error:
         if cached := _from_the_cache(address, error):
             return cached
+        raise explained(error, address.repository) from error
+
+
+def files_of(origin: Origin) -> list[str]:
+    """The names of all files in and below the folder of a model that came from the Hub."""
+    address, commit = _pinned(origin)
+    with _explaining(address):
+        return _list(address, commit)
+
+
+def fetch_more(origin: Origin, names: Iterable[str]) -> Path:
+    """Put more files of the commit that was loaded into the model's folder, and give the folder."""
+    address, commit = _pinned(origin)
+    with _explaining(address):
+        for name in names:
+            _download(address, name, commit)
+    return _snapshot(address, commit)
+
+
+def _pinned(origin: Origin) -> tuple[Address, str]:
+    assert origin.hub_id and origin.path
+    address = Address.parse(origin.hub_id)
+    if not origin.path.is_relative_to(snapshots := address.cache / "snapshots"):
+        raise TokwrightError("the model is only in GGUF files")
+    return address, origin.path.relative_to(snapshots).parts[0]
+
+
+@contextmanager
+def _explaining(address: Address) -> Iterator[None]:
+    try:
+        yield
+    except TokwrightError:
+        raise
+    except Exception as error:
         raise explained(error, address.repository) from error
 
 

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import regex
 
+from tokwright.core.data import Json
 from tokwright.core.errors import TokwrightError
-from tokwright.tokenizer.model.definition import Definition
+from tokwright.tokenizer.model.definition import Definition, Overlay
 from tokwright.tokenizer.model.models import BPE, ListedBPE, Model, RankedBPE, ScoredBPE, Unigram
-from tokwright.tokenizer.model.pipeline import MARKER, TRIM, Pipeline, replace_step, split_step
+from tokwright.tokenizer.model.pipeline import MARKER, TRIM, Pipeline, replace_step, sequence, split_step
 
 _AT_MARKERS = {"type": "Metaspace", "replacement": MARKER, "prepend_scheme": "never", "split": True}
+_TRIM_MARKERS = replace_step(MARKER + r"+\z", "", "Regex")
 # Unigram would find the piece `<0x41>` in those six characters.
 _INSIDE_BYTE_NAMES = split_step("<(?=0x[0-9A-F]{2}>)") | {"behavior": "MergedWithPrevious"}
 
@@ -25,7 +27,7 @@ def portable(definition: Definition) -> Definition:
         model = _listed(model, model.spellings)
     else:
         return definition
-    return replace(definition, pipeline=pipeline, model=model, sentencepiece=None)
+    return replace(definition, pipeline=pipeline, model=model, sentencepiece=None, overlay=Overlay())
 
 
 def _listed(model: BPE, vocab: dict[str, int]) -> ListedBPE:
@@ -54,31 +56,63 @@ def _of_ranks(definition: Definition, model: RankedBPE) -> tuple[Pipeline, Model
 
 
 def _of_sentencepiece(definition: Definition, file: bytes) -> tuple[Pipeline, Model]:
-    pipeline, model = definition.pipeline, definition.model
+    pipeline, model, overlay = definition.pipeline, definition.model, definition.overlay
     if not isinstance(model, ScoredBPE | Unigram):
         raise TokwrightError(f"it is a SentencePiece {model.kind} model, not BPE or Unigram")
     if model.suffix:
         raise TokwrightError("it marks the ends of words (treat_whitespace_as_suffix)")
+    if overlay.looks_up:
+        raise TokwrightError("MarianTokenizer has two SentencePiece models, one for each language")
+    from tokwright.tokenizer.formats.denormalizer import decoder_steps
+
+    decoder = sequence("decoder", (*pipeline.decoders, *decoder_steps(file)))
     # SentencePiece also trims a marker that the text itself ends in, if its rules keep markers.
     if TRIM in pipeline.normalizers and _keeps_markers(file):
-        trim = replace_step(MARKER + r"+\z", "", "Regex")
-        pipeline = replace(pipeline, normalizers=(*pipeline.normalizers, trim))
-    specials = tuple(token for token in pipeline.added_tokens if token.special)
+        pipeline = replace(pipeline, normalizers=(*pipeline.normalizers, _TRIM_MARKERS))
+    cut_out = [t for t in pipeline.added_tokens if t.special or t.id in overlay.tokens]
+    symbols = [t for t in pipeline.added_tokens if not (t.special or t.id in overlay.tokens)]
+    added = [replace(token, normalized=False) for token in cut_out]
+    splits: list[Json] = []
     if isinstance(model, Unigram):
-        splits = [] if any(MARKER in piece[1:] for piece, _ in model.pieces) else [_AT_MARKERS]
+        if not any(MARKER in piece[1:] for piece, _ in model.pieces):
+            splits.append(_AT_MARKERS)
         if model.byte_fallback:
             splits.append(_INSIDE_BYTE_NAMES)
-        return replace(pipeline, pre_tokenizers=tuple(splits), added_tokens=specials), model
-    listed = _listed(model, model.spellings)
-    symbols = {token.content for token in pipeline.added_tokens if not token.special}
-    if symbols and pipeline.has("Prepend"):
+    elif symbols and pipeline.has("Prepend"):
         # After an added token the prefix would come again, so isolate each symbol and look it up.
-        longest_first = sorted(symbols, key=lambda symbol: (-len(symbol), symbol))
-        isolate = split_step("|".join(map(regex.escape, longest_first)))
-        pipeline = replace(pipeline, pre_tokenizers=(isolate,), added_tokens=specials)
-        return pipeline, replace(listed, ignore_merges=True)
-    added = (replace(token, normalized=not token.special) for token in pipeline.added_tokens)
-    return replace(pipeline, added_tokens=tuple(added)), listed
+        longest_first = sorted((t.content for t in symbols), key=lambda text: (-len(text), text))
+        splits.append(split_step("|".join(map(regex.escape, longest_first))))
+        model = replace(_listed(model, model.spellings), ignore_merges=True)
+    else:
+        added += [replace(token, normalized=True) for token in symbols]
+        model = _listed(model, model.spellings)
+    added.sort(key=lambda token: token.id)
+    pipeline = replace(
+        pipeline, pre_tokenizers=tuple(splits), added_tokens=tuple(added), decoder=decoder
+    )
+    if overlay.later_prefix != "always":
+        pipeline = _with_metaspace(pipeline, overlay)
+    return pipeline, model
+
+
+def _with_metaspace(pipeline: Pipeline, overlay: Overlay) -> Pipeline:
+    """Only Metaspace can tell the start of a text from the stretch after an added token."""
+    steps, splits = pipeline.normalizers, pipeline.pre_tokenizers
+    scheme = "first" if overlay.later_prefix == "never" else "always"
+    metaspace = _AT_MARKERS | {"prepend_scheme": scheme, "split": _AT_MARKERS in splits}
+    # The spaces around an added token stay, so the text is trimmed before any is looked for.
+    added = [replace(token, normalized=TRIM in steps) for token in pipeline.added_tokens]
+    kept = [s for s in steps if s["type"] != "Prepend" and s != replace_step(" ", MARKER)]
+    if TRIM in steps:
+        kept = [step for step in kept if step not in (TRIM, _TRIM_MARKERS)]
+        ends = f"[ {MARKER}]" if _TRIM_MARKERS in steps else " "
+        kept.append(replace_step(ends + r"+\z", "", "Regex"))
+    return replace(
+        pipeline,
+        normalizers=tuple(kept),
+        pre_tokenizers=(metaspace, *(step for step in splits if step != _AT_MARKERS)),
+        added_tokens=tuple(added),
+    )
 
 
 def _keeps_markers(file: bytes) -> bool:

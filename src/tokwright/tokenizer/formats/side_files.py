@@ -18,8 +18,10 @@ TOKENIZER_CONFIG = "tokenizer_config.json"
 SPECIALS_MAP, ADDED_TOKENS = "special_tokens_map.json", "added_tokens.json"
 MODEL_CONFIG, GENERATION_CONFIG = "config.json", "generation_config.json"
 TEMPLATE, TEMPLATES = "chat_template.jinja", "additional_chat_templates"
+CONFIGS = (TOKENIZER_CONFIG, MODEL_CONFIG, GENERATION_CONFIG)
+"""The side files that may hold ids and need rewriting."""
 NAMES = (
-    *(TOKENIZER_CONFIG, SPECIALS_MAP, ADDED_TOKENS, MODEL_CONFIG, GENERATION_CONFIG, TEMPLATE),
+    *(*CONFIGS, SPECIALS_MAP, ADDED_TOKENS, TEMPLATE),
     # These two shape no ids. A processor reads the first, and Whisper's class the second.
     *("chat_template.json", "normalizer.json"),
 )
