@@ -236,7 +236,7 @@ def test_t5_converts_and_says_where_it_cannot_be_the_same(as_json):
 def test_a_result_of_equalize_is_not_replaced(tmp_path):
     (tmp_path / "changes.json").write_text("{}")
     with pytest.raises(tokwright.TokwrightError, match="result of equalize"):
-        tokwright.convert(real("llama3"), "hf", tmp_path)
+        tokwright.convert(real("llama3"), "hf", tmp_path / "tokenizer.json")
 
 
 def test_xlmr_keeps_the_ids_of_its_model_file():

@@ -107,7 +107,9 @@ def _settings(stated: Json, definition: Definition, carried: Carried) -> Json:
     """The tokenizer's config, with all that the old class knew by itself now written down."""
     named = classes.class_of(carried.side)
     roles = dict(carried.config.special_tokens)
-    if not (named.roles or named.runs == "generic" and named.stated or carried.config.chat_templates):
+    is_generic = named.runs == "generic" and named.stated
+    # A template would show a BOS that its model never had.
+    if not (named.roles or is_generic or carried.config.chat_templates):
         roles = _usual_roles(definition) | roles
     settings = {key: value for key, value in stated.items() if key not in _OF_THE_CLASS}
     settings = classes.implied_settings(named) | roles | settings
@@ -118,7 +120,9 @@ def _settings(stated: Json, definition: Definition, carried: Carried) -> Json:
         for token_id, token in sorted(definition.added_tokens.items())
     }
     keeps_class = named.name in classes.MORE_THAN_A_PIPELINE and carried.splits_as(definition)
-    return settings | {"tokenizer_class": f"{named.name}Tokenizer" if keeps_class else _GENERIC_CLASS}
+    return settings | {
+        "tokenizer_class": f"{named.name}Tokenizer" if keeps_class else _GENERIC_CLASS
+    }
 
 
 def _usual_roles(definition: Definition) -> dict[str, str]:

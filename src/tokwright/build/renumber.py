@@ -1,39 +1,13 @@
 """The ids of an edited vocabulary, and every stored copy of them."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
-
-import regex
 
 from tokwright.build.draft import Draft
+from tokwright.build.stored_ids import map_ids
 from tokwright.core.data import Json
 from tokwright.core.ragged import Array
 from tokwright.tokenizer.model.definition import Definition
 from tokwright.tokenizer.model.models import ListedBPE
-
-# Where a post-processor or a config file holds ids.
-_ID_KEY = regex.compile(r"ids|sep|cls|bad_words_ids|.*suppress_tokens|.*_token_(id|ids|index)")
-
-
-def map_ids(value: Any, change: Callable[[int], int], inside: bool = False) -> Any:
-    """A copy of a post-processor or a config with `change` applied to each token id."""
-    if isinstance(value, dict):
-        return {k: map_ids(v, change, bool(_ID_KEY.fullmatch(k))) for k, v in value.items()}
-    if isinstance(value, list):
-        return [map_ids(item, change, inside) for item in value]
-    return change(value) if inside and type(value) is int else value
-
-
-def stored_ids(value: Any) -> set[int]:
-    found: set[int] = set()
-
-    def record(token_id: int) -> int:
-        found.add(token_id)
-        return token_id
-
-    map_ids(value, record)
-    return found
 
 
 def all_ids(definition: Definition) -> dict[str, int]:

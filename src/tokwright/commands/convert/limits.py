@@ -9,7 +9,7 @@ import regex
 from tokwright.tokenizer.base import Specials, Tokenizer
 from tokwright.tokenizer.engines.chunks import Chunks
 from tokwright.tokenizer.model.models import Unigram
-from tokwright.tokenizer.model.pipeline import MARKER
+from tokwright.tokenizer.model.pipeline import MARKER, TRIM
 
 # SentencePiece sums scores in 32 bits, which hold about seven digits.
 _ROUNDING = 1e-5
@@ -45,7 +45,8 @@ def _symbols(source: Tokenizer) -> set[int]:
 
 
 def _needs_metaspace(source: Tokenizer) -> bool:
-    return source.definition.overlay.later_prefix != "always"
+    keeps_spaces = TRIM not in source.pipeline.normalizers
+    return keeps_spaces and source.definition.overlay.later_prefix != "always"
 
 
 def _second_names(source: Tokenizer) -> set[str]:

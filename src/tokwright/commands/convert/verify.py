@@ -13,13 +13,14 @@ from tokwright.tokenizer.loading import load_path
 from tokwright.tokenizer.model.models import ListedBPE
 
 
-def load_files(files: dict[Path, bytes]) -> Tokenizer:
-    """What a user will get by loading the first of these files."""
-    first = next(iter(files))
-    with TemporaryDirectory() as folder:
-        for path, data in files.items():
-            Path(folder, path.name).write_bytes(data)
-        return load_path(Path(folder, first.name), str(first))
+def load_files(files: dict[str, bytes], name: str, as_folder: bool) -> Tokenizer:
+    """What a user will get by loading the folder of these files, or else the first of them."""
+    with TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        for file, data in files.items():
+            (folder / file).parent.mkdir(exist_ok=True)
+            (folder / file).write_bytes(data)
+        return load_path(folder if as_folder else folder / next(iter(files)), name)
 
 
 def with_known_cause(source: Tokenizer, converted: Tokenizer, difference: Difference) -> Json:

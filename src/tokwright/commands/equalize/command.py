@@ -1,11 +1,14 @@
 """`tokwright.equalize`."""
 
+import json
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Unpack
 
-from tokwright.build import folder
+from tokwright.build.carried import carried_by
+from tokwright.build.change import CHANGES, Change
 from tokwright.build.costs import Rereadable, check_labels, compared_groups
+from tokwright.build.folder import folder_of
 from tokwright.build.output import OutputFolder
 from tokwright.commands.corpus_options import (
     CorpusOptions,
@@ -78,13 +81,9 @@ def equalize(
     workers = Workers(jobs, executor, progress)
     check_request(tokenizer, request)
 
-    paths = folder.config_paths(tokenizer)
-    configs = folder.read_configs(paths)
-    if withheld := request.keep_marks and folder.forces_old_split(configs):
-        del configs["config.json"]
-    names = [folder.TOKENIZER, folder.CHANGES, *dict.fromkeys([folder.CONFIG, *configs])]
-    target = OutputFolder(output, [tokenizer.path, *paths.values(), *corpus.files])
-    target.check(names)
+    carried = carried_by(tokenizer)
+    target = OutputFolder(output, [*carried.inputs, *corpus.files])
+    target.check([*carried.names, CHANGES])
     texts = {"corpus": corpus, "held_out": held_out, "sample": Corpus()}
 
     def measure(subject: Tokenizer) -> dict[str, dict[str, GroupTally]]:
@@ -98,10 +97,10 @@ def equalize(
     if held_out is not None:
         check_labels("--held-out", held_out.groups, compared_groups(corpus))
     goal = goal_of(tokenizer, corpus, before["corpus"], request, counted)
-    edited, changes, notes = edit_merges(tokenizer, configs, corpus, goal, request, workers)
-    files = folder.updated(configs, edited, changes)
-    target.write(files | {folder.CHANGES: changes})
-    saved = load((output / folder.TOKENIZER).absolute(), name=str(output))
+    edited, changes, notes = edit_merges(tokenizer, carried, corpus, goal, request, workers)
+    folder = folder_of(edited, carried, Change.read(json.dumps(changes).encode()))
+    target.write(folder.files)
+    saved = load(output.absolute(), name=str(output))
 
     after = measure(saved)
     rows = {
@@ -115,11 +114,7 @@ def equalize(
     }
     sample = rows.pop("sample")
     notes += remarks(rows["corpus"], sample, saved, request)
-    if withheld:
-        notes.append(
-            "config.json is left out: beside it, AutoTokenizer restores Qwen2's old split. "
-            "From a model's folder, load this tokenizer with PreTrainedTokenizerFast."
-        )
+    notes += folder.notes
     if held_out is None:
         notes.append("The figures are in-sample: pass --held-out to see the gain on unseen text.")
 
@@ -136,7 +131,7 @@ def equalize(
         "sample": sample,
         "cost_unit": "documents" if corpus.parallel else counted.name,
         "vocabulary": {key: len(x) if isinstance(x, list) else x for key, x in changes.items()},
-        "files": [str(output / name) for name in names],
+        "files": [str(output / name) for name in folder.files],
         "notes": corpus.notes() + notes,
     }
     return Equalization.of(data, present.view)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tokwright.build import folder
+from tokwright.build.carried import Carried
 from tokwright.build.costs import compared_groups, needed_units
 from tokwright.build.draft import Draft
 from tokwright.build.leaves import Leaves
-from tokwright.build.renumber import all_ids, renumber, stored_ids
+from tokwright.build.renumber import all_ids, renumber
 from tokwright.commands.equalize import balance, exact, marks
 from tokwright.commands.equalize.balance import Goal
 from tokwright.core.data import Json
@@ -71,7 +71,7 @@ def goal_of(
 
 def edit_merges(
     tokenizer: Tokenizer,
-    configs: folder.Files,
+    carried: Carried,
     corpus: Corpus,
     goal: Goal,
     request: Request,
@@ -84,7 +84,7 @@ def edit_merges(
         definition = replace(definition, pipeline=marks.with_marks_kept(definition.pipeline))
     elif request.keep_marks:
         notes.append("The split already keeps marks with their letters, so it is unchanged.")
-    stored = stored_ids([definition.pipeline.post_processor, *configs.values()])
+    stored = carried.stored_ids
     fixed = [token for token, token_id in all_ids(definition).items() if token_id in stored]
     draft = _draft(
         tokenizer_of(definition, tokenizer.name), fixed, corpus, request.specials, workers

@@ -6,9 +6,10 @@ from typing import Literal, Unpack
 
 import numpy as np
 
-from tokwright.build import folder
+from tokwright.build.carried import TOKENIZER, Carried
 from tokwright.build.costs import check_labels, compared_groups, needed_units
 from tokwright.build.draft import Draft
+from tokwright.build.folder import folder_of
 from tokwright.build.output import OutputFolder
 from tokwright.commands.corpus_options import (
     CorpusOptions,
@@ -86,7 +87,7 @@ def train(
     target, cost_unit = OutputFolder(output, corpus.files, force=force), Unit.of(unit, unit_pattern)
     workers = Workers(jobs, executor, progress)
     check_recipe(recipe)
-    names = [folder.TOKENIZER, folder.CONFIG]
+    names = Carried().names
     target.check(names)
 
     with blame("--pattern"):
@@ -129,8 +130,8 @@ def train(
         notes.append(f"The corpus has nothing more to merge beyond {draft.size:,} tokens.")
     del draft
 
-    target.write(folder.updated({}, trained))
-    saved = load((target.path / folder.TOKENIZER).absolute(), name=str(target.path))
+    target.write(folder_of(trained).files)
+    saved = load((target.path / TOKENIZER).absolute(), name=str(target.path))
     data = {
         "signature": signature(
             [saved],

@@ -92,7 +92,9 @@ class SentencePieceEngine(Engine):
         missing = self._overlay.later_prefix == "missing" and not stretch.startswith((" ", MARKER))
         if stretch and (first or missing):
             stretch = " " + stretch
-        return regex.sub(" {2,}", " ", stretch.rstrip(" ") if last else stretch) if trims else stretch
+        return (
+            regex.sub(" {2,}", " ", stretch.rstrip(" ") if last else stretch) if trims else stretch
+        )
 
     def _decode(self, ids: list[int], first: bool) -> str:
         tokens = self.definition.vocabulary.tokens

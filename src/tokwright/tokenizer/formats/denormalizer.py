@@ -29,8 +29,12 @@ def decoder_steps(file: bytes) -> list[Json]:
         or spec.escape_whitespaces
         or len(rules) > _MAX_RULES
         or not all(rules.values())
-        or any(_overlap(first, second) for first, second in product(rules, rules) if first != second)
-        or any(_overlap(new, old) or _overlap(old, new) for new, old in product(rules.values(), rules))
+        or any(
+            _overlap(first, second) for first, second in product(rules, rules) if first != second
+        )
+        or any(
+            _overlap(new, old) or _overlap(old, new) for new, old in product(rules.values(), rules)
+        )
     ):
         raise TokwrightError(
             "it has a denormalizer whose rules a decoder cannot apply one after another"

@@ -8,7 +8,14 @@ from tokwright.core.data import Json
 from tokwright.core.errors import TokwrightError
 from tokwright.tokenizer.model.definition import Definition, Overlay
 from tokwright.tokenizer.model.models import BPE, ListedBPE, Model, RankedBPE, ScoredBPE, Unigram
-from tokwright.tokenizer.model.pipeline import MARKER, TRIM, Pipeline, replace_step, sequence, split_step
+from tokwright.tokenizer.model.pipeline import (
+    MARKER,
+    TRIM,
+    Pipeline,
+    replace_step,
+    sequence,
+    split_step,
+)
 
 _AT_MARKERS = {"type": "Metaspace", "replacement": MARKER, "prepend_scheme": "never", "split": True}
 _TRIM_MARKERS = replace_step(MARKER + r"+\z", "", "Regex")
@@ -27,7 +34,9 @@ def portable(definition: Definition) -> Definition:
         model = _listed(model, model.spellings)
     else:
         return definition
-    return replace(definition, pipeline=pipeline, model=model, sentencepiece=None, overlay=Overlay())
+    return replace(
+        definition, pipeline=pipeline, model=model, sentencepiece=None, overlay=Overlay()
+    )
 
 
 def _listed(model: BPE, vocab: dict[str, int]) -> ListedBPE:
@@ -107,6 +116,7 @@ def _with_metaspace(pipeline: Pipeline, overlay: Overlay) -> Pipeline:
         kept = [step for step in kept if step not in (TRIM, _TRIM_MARKERS)]
         ends = f"[ {MARKER}]" if _TRIM_MARKERS in steps else " "
         kept.append(replace_step(ends + r"+\z", "", "Regex"))
+        kept.append(replace_step(r"\A" + MARKER, MARKER * 2, "Regex"))
     return replace(
         pipeline,
         normalizers=tuple(kept),

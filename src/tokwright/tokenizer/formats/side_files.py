@@ -114,8 +114,8 @@ class SideFiles:
         stops = [ids[roles["eos_token"]]] if roles.get("eos_token") in ids else []
         for part in (self.document(GENERATION_CONFIG), *self._model_parts()):
             stated = part.get("eos_token_id")
-            stops += stated if isinstance(stated, list) else [stated]
-        stops = [i for i in stops if isinstance(i, int) and i >= 0]
+            listed = stated if isinstance(stated, list) else [stated]
+            stops += [i for i in listed if isinstance(i, int) and i >= 0]
         limits = [self.settings.get("model_max_length"), self.settings.get("max_len")]
         limits += [part.get(key) for part in self._model_parts() for key in _CONTEXT_KEYS]
         known = (int(x) for x in limits if isinstance(x, int | float) and 0 < x < _NO_LIMIT)
