@@ -83,7 +83,7 @@ def test_fair_serves_the_group_that_is_costliest_on_dev(tmp_path_factory, x, y, 
 def test_fair_evens_out_what_compression_leaves_uneven(tmp_path):
     corpus = {"eng": sample("eng_Latn") * 20, "tam": sample("tam_Taml"), "fra": sample("fra_Latn")}
     worst = {}
-    for objective in ("compression", None):
+    for objective in ("compression", "fair"):
         result = tokwright.train(
             corpus, output=tmp_path, vocab_size=900, objective=objective, unit="documents"
         )
@@ -135,7 +135,7 @@ def test_the_file_is_the_same_for_any_number_of_jobs(tmp_path, cli):
         ({"objective": "best"}, "--objective must be one of"),
         ({"dev": {"en": ["a"], "fr": ["b"]}}, "only one of them has fr, zh"),
         ({"dev": {"en": ["a"], "zh": ["b", "c"]}}, "equal counts"),
-        ({}, "zh has no cost under the unit words.*--unit icu"),
+        ({"objective": "fair"}, "zh has no cost under the unit words.*--unit icu"),
     ],
 )
 def test_bad_requests_are_refused_and_write_nothing(tmp_path, options, message):

@@ -48,6 +48,16 @@ class Rules(NamedTuple):
     tokens: Array
 
 
+class Costs(NamedTuple):
+    """Group g costs its judge's tokens, and `extra[g]` more, over `units[g]`."""
+
+    judges: Array
+    """For each group that supplies pairs, the group on whose words it is judged."""
+    extra: Array
+    units: Array
+    exhausted: Array
+
+
 class State(NamedTuple):
     cells: Array
     weights: Array
@@ -124,8 +134,8 @@ def _before(cells: Array, at: int) -> int:
     return at - 1 + min(cells[at - 1].pair, 0)
 
 
-@kernel
-def merge(s: State, left: int, right: int, token: int) -> bool:
+@helper
+def _merge(s: State, left: int, right: int, token: int) -> bool:
     """Join the pair everywhere. False if the tables are full: enlarge them and call again."""
     middle = s.tokens[left].width
     s.tokens[token].width = width = middle + s.tokens[right].width
@@ -181,8 +191,8 @@ def _pop(nodes: Array, root: int) -> int:
     return int(rest)
 
 
-@kernel
-def best(s: State, group: int, ban: bool) -> tuple[int, int, int]:
+@helper
+def _best(s: State, group: int, ban: bool) -> tuple[int, int, int]:
     """The group's most frequent pair and its count. `ban` first drops the last answer for good."""
     nodes, roots, used = s.nodes, s.roots, s.used[0]
     if ban:
@@ -205,6 +215,47 @@ def best(s: State, group: int, ban: bool) -> tuple[int, int, int]:
         if pair.node == root and pair.count:
             roots[group] = _meld(nodes, roots[group], root)
     return 0, 0, 0
+
+
+merge, best = kernel(_merge), kernel(_best)
+
+
+@kernel
+def grow(
+    s: State, rules: Array, token: int, costs: Costs, watched: Array
+) -> tuple[int, int, int, int]:
+    """Fill `rules` with merges, each the most frequent pair of the costliest group.
+
+    It returns how many it made, then the group and the pair at which it stopped early: the new
+    token has a `watched` width, or the tables are full. The group is -1 if there is no such pair.
+    """
+    for made in range(len(rules)):
+        group = left = right = count = 0
+        while count == 0:
+            group, highest = -1, -1.0
+            for other in range(len(costs.units)):
+                cost = (s.totals[costs.judges[other]] + costs.extra[other]) / costs.units[other]
+                if cost > highest and not costs.exhausted[other]:
+                    group, highest = other, cost
+            if group < 0:
+                return made, -1, 0, 0
+            left, right, count = _best(s, group, False)
+            costs.exhausted[group] = count == 0
+        width = s.tokens[left].width + s.tokens[right].width
+        if watched[min(width, len(watched) - 1)] or not _merge(s, left, right, token + made):
+            return made, group, left, right
+        s.tokens[token + made].alive = True
+        rules[made].key, rules[made].token = key_of(0, left, right), token + made
+    return len(rules), -1, 0, 0
+
+
+@kernel
+def word_lengths(cells: Array, starts: Array) -> Array:
+    lengths = np.zeros(len(starts) - 1, np.int64)
+    for word in range(len(lengths)):
+        for at in range(starts[word], starts[word + 1]):
+            lengths[word] += cells[at].pair > 0
+    return lengths
 
 
 @helper

@@ -1,9 +1,11 @@
 """The merger: words kept segmented while merges come and go."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from tokwright.build import merge_kernels as kernels
-from tokwright.build.merge_kernels import EDGE, MAX_GROUPS, Rules, State, Words
+from tokwright.build.merge_kernels import EDGE, MAX_GROUPS, Costs, Rules, State, Words
 from tokwright.core.errors import TokwrightError
 from tokwright.core.ragged import Array, Ragged
 
@@ -54,8 +56,13 @@ class Merger:
         """Each group's number of tokens, kept up to date."""
         self._indexed = self._rule_count
         stops = np.searchsorted(atoms.offsets, np.arange(0, len(atoms.values), _BATCH_ATOMS))
+        unmerged = len(merges) == 0 and self._words.whole.max(initial=-1) < 0
         for rows in np.split(np.arange(len(atoms)), stops):
-            self._store(rows)
+            if unmerged and len(rows):
+                words = Ragged(self._words.atoms, atoms.offsets).rows(rows[0], rows[-1] + 1)
+                self._place(rows, words.values, words.lengths)
+            else:
+                self._store(rows)
 
     def best(self, group: int, ban: bool = False) -> tuple[int, int, int]:
         """The group's most frequent pair as (left, right, count); the count is 0 if none is left.
@@ -70,12 +77,42 @@ class Merger:
         if token == len(rules.tokens) or self._rule_count == len(rules.records):
             rules = self._enlarge_rules()
         rules.records[self._rule_count] = left << 24 | right, token
-        rules.tokens[token] = 0, 0, True
+        rules.tokens["alive"][token] = True
         self.token_count += 1
         self._rule_count += 1
         while not kernels.merge(self._state, left, right, token):
             self._make_room(2)
         return token
+
+    def grow(
+        self, size: int, costs: Costs, allows: Callable[[int, int], bool], watched: Array
+    ) -> None:
+        """Merge the costliest group's most frequent pair until there are `size` tokens, or no pair.
+
+        `allows` is asked about a pair of n atoms if `watched[n]`, whose last entry repeats.
+        """
+        while self.token_count < size:
+            rules = self._rules
+            room = min(len(rules.tokens), size) - self.token_count
+            free = rules.records[self._rule_count : self._rule_count + room]
+            if not len(free):
+                self._enlarge_rules()
+                continue
+            made, group, left, right = kernels.grow(
+                self._state, free, self.token_count, costs, watched
+            )
+            self.token_count += made
+            self._rule_count += made
+            if group < 0 and made < len(free):
+                return
+            if group >= 0 and allows(left, right):
+                self.merge(left, right)
+            elif group >= 0:
+                self.best(group, ban=True)
+
+    def lengths(self) -> Array:
+        """How many tokens each word has."""
+        return kernels.word_lengths(self._state.cells, self._words.starts)
 
     def harm(self, token: int) -> Array:
         """How many tokens each group would gain without this one."""
@@ -97,9 +134,9 @@ class Merger:
     def alive(self) -> Array:
         return self._rules.tokens["alive"][: self.token_count]
 
-    def merges(self) -> Array:
-        """Every merge so far, those of deleted tokens too, as (left, right, token) by rank."""
-        rules = self._rules.records[1 : self._rule_count]
+    def merges(self, first: int = 0) -> Array:
+        """The merges from rank `first` on, those of deleted tokens too, as (left, right, token)."""
+        rules = self._rules.records[1 + first : self._rule_count]
         return np.stack([rules["key"] >> 24, rules["key"] & EDGE, rules["token"]], axis=1)
 
     def pairs(self) -> tuple[Array, ...]:
@@ -122,10 +159,13 @@ class Merger:
     def _store(self, rows: Array) -> None:
         if len(rows):
             tokens, lengths, _ = self._segment(self._words, rows)
-            self._make_room(len(tokens))
-            kernels.store_words(
-                self._state, self._words.starts, rows, self._groups[rows], tokens, lengths
-            )
+            self._place(rows, tokens, lengths)
+
+    def _place(self, rows: Array, tokens: Array, lengths: Array) -> None:
+        self._make_room(len(tokens))
+        kernels.store_words(
+            self._state, self._words.starts, rows, self._groups[rows], tokens, lengths
+        )
 
     def _make_room(self, links: int) -> None:
         """Every pair has had a node, so where the nodes fit the pairs do."""

@@ -99,10 +99,7 @@ class OutputFolder:
         """The files that must go with those that `names` replace, or a refusal."""
         self._check_paths(names)
         replaced = [name for name in names if os.path.lexists(self.path / name)]
-        if self._holds_its_source():
-            stale, model = [], []
-        else:
-            stale, model = self._left_over(names)
+        stale, model = self._left_over(names)
         touched = [name for name in (*replaced, *stale) if (self.path / name).exists()]
         read = {_identity(path) for path in self._inputs if path.exists()}
         if inputs := [name for name in touched if _identity(self.path / name) in read]:
@@ -137,12 +134,10 @@ class OutputFolder:
             if not os.access(nearest, os.W_OK | os.X_OK):
                 raise TokwrightError("permission denied", "change -o")
 
-    def _holds_its_source(self) -> bool:
-        source = self._converts
-        return source is not None and source.parent.resolve() == self.path.resolve()
-
     def _left_over(self, names: Collection[str]) -> tuple[list[str], list[str]]:
         """Besides `names`: the old tokenizer's files, which go, and a model's, which would stay."""
+        if self._converts and self._converts.parent.resolve() == self.path.resolve():
+            return [], []
         stale: set[str] = set()
         weights = self._found(_WEIGHTS)
         # A GGUF file of ours holds a vocabulary alone.

@@ -1,14 +1,13 @@
 """`tokwright.train`."""
 
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
-from dataclasses import replace
+from dataclasses import fields, replace
+from pathlib import Path
 from typing import Literal, Unpack
 
-import numpy as np
-
 from tokwright.build.carried import TOKENIZER, Carried
-from tokwright.build.costs import check_labels, compared_groups, needed_units
-from tokwright.build.draft import Draft
+from tokwright.build.costs import Rereadable, compared_groups
 from tokwright.build.folder import folder_of
 from tokwright.build.output import OutputFolder
 from tokwright.commands.corpus_options import (
@@ -17,43 +16,49 @@ from tokwright.commands.corpus_options import (
     UnitName,
     check_corpus_options,
 )
-from tokwright.commands.options import Strings, StrPath, list_strings
+from tokwright.commands.options import Strings, StrPath
 from tokwright.commands.signature import signature
+from tokwright.commands.train import recipe as recipes
 from tokwright.commands.train import view as present
-from tokwright.commands.train.recipe import (
-    Recipe,
-    check_recipe,
-    definition_of,
-    group_rows,
-    serve_the_costliest,
-    side_by_side,
-)
+from tokwright.commands.train.learning import Goal, learn_superwords, learn_words
+from tokwright.commands.train.recipe import OBJECTIVES, Pairs, Recipe, Superword
 from tokwright.commands.train.result import Training
-from tokwright.core.errors import blame
+from tokwright.commands.train.rows import Trained, curve_of, flattens_at, group_rows
+from tokwright.commands.train.sample import Sampled
+from tokwright.commands.train.texts import Text, goals_of, read_text
+from tokwright.core.errors import one_of
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.lexicon import warm_up
-from tokwright.corpus.pretokens import GroupCounts, count_pretokens
-from tokwright.corpus.units import TextCounts, Unit
+from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers
-from tokwright.tokenizer.base import Specials, tokenizer_of
+from tokwright.tokenizer.base import Specials
 from tokwright.tokenizer.loading import load
-from tokwright.tokenizer.model.alphabet import ALPHABET
-from tokwright.tokenizer.model.patterns import resolve
 
 
 def train(
     corpus: CorpusSpec | None = None,
     *,
     output: StrPath,
-    vocab_size: int,
+    vocab_size: int | str | Iterable[int | str],
     objective: Literal["compression", "fair"] | None = None,
     dev: CorpusSpec | None = None,
+    held_out: CorpusSpec | None = None,
+    weight: Mapping[str, float] | Strings = (),
     pattern: str = "o200k",
+    digits: Literal[1, 3] | None = None,
+    superword: bool = False,
+    transition: float | None = None,
+    sample_mb: float | None = None,
+    seed: int | None = None,
     special: Strings = (),
+    bos: str | None = None,
+    eos: str | None = None,
+    pad: str | None = None,
+    chat_template: StrPath | None = None,
     force: bool = False,
     unit: UnitName = "words",
     unit_pattern: str | None = None,
-    specials: Specials = "text",
+    specials: Specials | None = None,
     jobs: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -62,13 +67,27 @@ def train(
     """A new byte-level BPE, compact or fair.
 
     Args:
-        output: The folder for tokenizer.json and its config.
-        vocab_size: The number of ids, with the 256 bytes and the special tokens.
+        output: The folder for tokenizer.json and its config. Several sizes each get one in it.
+        vocab_size: The number of ids, with the 256 bytes and the special tokens. Give several,
+            as in 16000,32000, to compare them.
         objective: compression is classic BPE; fair always serves the costliest group. Default:
-            fair if there are several groups.
+            fair with `parallel` or `dev`, else compression.
         dev: Parallel text that fair judges the groups on, labelled like `corpus`.
+        held_out: Unseen text to measure each size on.
+        weight: LABEL=W counts that group's text W times.
         pattern: The split pattern: a regex, or a name such as gpt2. The default keeps marks.
+        digits: Split numbers into runs of at most this many digits. Default: as `pattern` does.
+        superword: End with merges that may cross spaces, for tokens of up to four words.
+        transition: The share of the vocabulary to learn within words first. Default: 0.8.
+        sample_mb: The most text to learn superwords from, in MB. Default: 128.
+        seed: Chooses that sample. Default: 0.
         special: A special token.
+        bos: The special token that is put before every text.
+        eos: The special token that ends a text.
+        pad: The special token for padding.
+        chat_template: A Jinja file to keep in the folder.
+        specials: Whether a special token's string in the corpus is ordinary text or becomes its
+            id. Default: text, or parse with `superword`.
 
     Examples:
         Two ids beyond the bytes are enough to learn "low".
@@ -78,78 +97,158 @@ def train(
         >>> [piece.text for piece in tokwright.load("mine").pieces("slow")]
         ['s', 'low']
     """
-    check_corpus_options(options, corpus, dev)
-    as_parallel: CorpusOptions = options | {"parallel": True}
+    check_corpus_options(options, corpus, dev, held_out)
     warm_up()
-    corpus, dev = Corpus(corpus, **options), None if dev is None else Corpus(dev, **as_parallel)
-    tokens = tuple(list_strings("special token", special))
-    recipe = Recipe(vocab_size, objective, pattern, tokens, specials)
-    target, cost_unit = OutputFolder(output, corpus.files, force=force), Unit.of(unit, unit_pattern)
-    workers = Workers(jobs, executor, progress)
-    check_recipe(recipe)
-    names = Carried().names
-    target.check(names)
+    if objective is not None:
+        one_of("--objective", objective, OBJECTIVES)
+    roles = {"bos_token": bos, "eos_token": eos, "pad_token": pad}
+    named = {role: token for role, token in roles.items() if token is not None}
+    tokens, weights = recipes.read_special(special, named), recipes.read_weights(weight)
+    recipe = Recipe(
+        recipes.read_sizes(vocab_size, 256 + len(tokens)),
+        recipes.read_pattern(pattern, digits),
+        tokens,
+        recipes.read_config(named, chat_template),
+        recipes.read_superword(superword, transition, sample_mb, seed),
+    )
+    specials = specials or ("parse" if superword else "text")
+    cost_unit, workers = Unit.of(unit, unit_pattern), Workers(jobs, executor, progress)
+    corpora = _open(recipe, corpus, dev, held_out, options)
+    inputs = [path for text in corpora.values() for path in text.files]
+    if chat_template is not None:
+        inputs.append(Path(chat_template).expanduser())
+    targets = _checked_folders(recipe, output, inputs, force)
 
-    with blame("--pattern"):
-        recipe = replace(recipe, pattern=resolve(recipe.pattern))
-        untrained = definition_of(recipe, list(ALPHABET), [])
-        splitter = tokenizer_of(untrained, "untrained")
-        splitter.engine.build()
-    cut = splitter.cut(specials)
-    # Counting the units takes a while, and only a fair run without a dev set needs them.
-    one_group = len(corpus.files) == 1 and corpus.total_bytes and not corpus.reading.group_field
-    by_units = recipe.objective == "fair" or not (recipe.objective or one_group)
-    counted = cost_unit if by_units and dev is None else None
-    # The dev set is small, so a fault in it shows before the long read.
-    texts = {split: x for split, x in (("dev", dev), ("corpus", corpus)) if x is not None}
-    counts = {
-        split: count_pretokens(text, splitter.pretokenizer, cut, specials, workers, counted)
-        for split, text in texts.items()
+    is_parallel = dev is not None or corpora["corpus"].parallel
+    judged = "dev" if dev is not None else "corpus" if is_parallel or objective == "fair" else None
+    # The training text is read last, so that a fault in the others shows before the long wait.
+    texts = {
+        split: read_text(
+            text, recipe, specials, workers, cost_unit if split in (judged, "held_out") else None
+        )
+        for split, text in reversed(corpora.items())
     }
-    groups, judge = compared_groups(corpus), next(iter(texts))
-    if dev is not None:
-        check_labels("--dev", dev.groups, groups)
-    objective = objective or ("fair" if groups[1:] else "compression")
-    units = {
-        group: needed_units(texts[judge], group, counts[judge].groups[group].text, cost_unit)
-        for group in (groups if objective == "fair" or dev else ())
-    }
+    several = len(compared_groups(corpora["corpus"])) > 1
+    objective = objective or ("fair" if is_parallel and several else "compression")
+    words, phrases = goals_of(texts["corpus"], texts.get("dev"), objective, weights, cost_unit)
+    shows_plain = held_out is not None and (superword or objective == "fair")
+    models, files = _make(recipe, words, phrases, shows_plain, targets, workers)
 
-    if objective == "fair":
-        draft = Draft(untrained, *side_by_side([counts[x] for x in reversed(texts)], groups))
-        serve_the_costliest(draft, np.array(list(units.values())), recipe.vocab_size)
-    else:
-        total = counts["corpus"].total()
-        pooled = GroupCounts(np.arange(len(total)), total, 0, TextCounts())
-        draft = Draft(untrained, counts["corpus"].texts, [pooled])
-        while draft.size < recipe.vocab_size and draft.extend(0) is not None:
-            pass
-    trained = definition_of(recipe, draft.spellings, draft.merges(draft.alive()))
-    notes = corpus.notes()
-    if draft.size < recipe.vocab_size:
-        notes.append(f"The corpus has nothing more to merge beyond {draft.size:,} tokens.")
-    del draft
-
-    target.write(folder_of(trained).files)
-    saved = load((target.path / TOKENIZER).absolute(), name=str(target.path))
+    rows = [row for split in corpora for row in group_rows(split, texts[split], models, workers)]
+    curve = curve_of(rows, models)
     data = {
         "signature": signature(
-            [saved],
-            **corpus.conventions(),
-            **vars(replace(recipe, objective=objective)),
+            [model.saved for model in models],
+            **corpora["corpus"].conventions(),
+            vocab_size=recipe.sizes[-1],
+            objective=objective,
+            pattern=recipe.word_pattern,
+            special=recipe.special,
+            specials=specials,
             unit=cost_unit.name,
             unit_pattern=cost_unit.pattern,
+            weights=weights or None,
+            superword=superword,
+            **{x.name: getattr(recipe.superword, x.name, None) for x in fields(Superword)},
         ),
-        "rows": [
-            row
-            for split in reversed(texts)
-            for row in group_rows(
-                split, counts[split], units if split == judge else {}, saved, workers
-            )
-        ],
-        "cost_unit": "documents" if texts[judge].parallel else cost_unit.name,
-        "vocab_size": saved.vocabulary.size,
-        "files": [str(target.path / name) for name in names],
-        "notes": notes,
+        "rows": rows,
+        "curve": curve,
+        "flattens_at": flattens_at(curve),
+        "cost_unit": "documents" if is_parallel else cost_unit.name,
+        "held_out_unit": None if held_out is None else _unit_of(corpora["held_out"], cost_unit),
+        "vocab_size": curve[-1]["ids"],
+        "files": list(map(str, files)),
+        "notes": _notes(recipe, texts, models),
     }
     return Training.of(data, present.view)
+
+
+def _open(
+    recipe: Recipe,
+    corpus: CorpusSpec | None,
+    dev: CorpusSpec | None,
+    held_out: CorpusSpec | None,
+    options: CorpusOptions,
+) -> dict[str, Corpus]:
+    """Superwords split each text a second time: the training text's sample, and all of the rest."""
+    if superword := recipe.superword:
+        training: Corpus = Sampled(corpus, superword.sample_mb * 1e6, superword.seed, **options)
+    else:
+        training = Corpus(corpus, **options)
+    corpora, kind = {"corpus": training}, Rereadable if superword else Corpus
+    if dev is not None:
+        as_parallel: CorpusOptions = options | {"parallel": True}
+        corpora["dev"] = kind(dev, **as_parallel)
+    if held_out is not None:
+        corpora["held_out"] = kind(held_out, **options)
+    return corpora
+
+
+def _checked_folders(
+    recipe: Recipe, output: StrPath, inputs: list[Path], force: bool
+) -> list[OutputFolder]:
+    """The folder for each size."""
+    targets = [OutputFolder(output, inputs, force=force)]
+    if recipe.sizes[1:]:
+        paths = [targets[0].path / str(size) for size in recipe.sizes]
+        targets = [OutputFolder(path, inputs, force=force) for path in paths]
+    names = list(_files(recipe, []))
+    for target in targets:
+        target.check(names)
+    return targets
+
+
+def _files(recipe: Recipe, pairs: Pairs) -> dict[str, bytes]:
+    definition = recipe.definition(pairs, recipe.pattern)
+    return folder_of(definition, Carried(definition.config)).files
+
+
+def _make(
+    recipe: Recipe,
+    words: Goal,
+    phrases: Goal,
+    shows_plain: bool,
+    targets: list[OutputFolder],
+    workers: Workers,
+) -> tuple[list[Trained], list[Path]]:
+    """Learn each size and write it, and return the files too."""
+    if recipe.superword:
+        results = list(learn_superwords(recipe, words, phrases, workers))
+    else:
+        results = list(learn_words(recipe, words, recipe.sizes))
+    models, files = [], []
+    for size, learned, target in zip(recipe.sizes, results, targets, strict=True):
+        files += target.write(_files(recipe, learned.pairs))
+        saved = load((target.path / TOKENIZER).absolute(), name=str(target.path))
+        models.append(Trained(size, saved, learned.tokens, None))
+    if shows_plain:
+        plain = replace(recipe, superword=None)
+        baselines = learn_words(plain, Goal(words.corpus, words.weights), plain.sizes)
+        models = [
+            replace(model, plain=plain.tokenizer(baseline.pairs, plain.pattern))
+            for model, baseline in zip(models, baselines, strict=True)
+        ]
+    return models, files
+
+
+def _unit_of(corpus: Corpus, unit: Unit) -> str:
+    return "documents" if corpus.parallel else unit.name
+
+
+def _notes(recipe: Recipe, texts: dict[str, Text], models: list[Trained]) -> list[str]:
+    corpus = texts["corpus"].corpus
+    notes = corpus.notes() + recipes.template_notes(recipe)
+    for split, title in (("dev", "Dev set"), ("held_out", "Held-out text")):
+        if split in texts:
+            notes += [f"{title}: {note}" for note in texts[split].corpus.notes()]
+    if (ids := models[-1].saved.vocabulary.size) < recipe.sizes[-1]:
+        notes.append(f"The corpus has nothing more to merge beyond {ids:,} tokens.")
+    if isinstance(corpus, Sampled) and recipe.superword and texts["corpus"].shares:
+        kept, seen = map(sum, zip(*corpus.sizes().values(), strict=True))
+        notes.append(
+            f"Superwords were learned from a sample of {kept:,} of the {seen:,} bytes "
+            f"(seed {recipe.superword.seed}). With more memory, raise --sample-mb."
+        )
+    if recipe.sizes[1:] and "held_out" not in texts:
+        notes.append("The curve is in-sample, which flatters large sizes: pass --held-out.")
+    return notes
