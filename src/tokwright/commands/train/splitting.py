@@ -23,11 +23,11 @@ def with_digits(pattern: str, digits: int) -> str:
 
 
 def superword_pattern(word_pattern: str) -> str:
-    """A pattern that splits only at numbers, line ends and indentation.
+    """A pattern that splits only at numbers and line ends.
 
     Numbers split as in the word pattern, or in threes if that lets them be of any length.
     """
     found = _NUMBER_RULE.search(word_pattern)
     repeat = "{1,3}" if found is None or found["repeat"] == "+" else found["repeat"] or ""
     repeat = regex.sub(r"\{(\d+)\}", r"{1,\1}", repeat)
-    return rf"\p{{N}}{repeat}|[\r\n]+|[^\S\r\n]+(?!\S)|[^\p{{N}}\r\n]+[\r\n]*"
+    return rf"\p{{N}}{repeat}|[\r\n]+|[^\p{{N}}\r\n]+[\r\n]*"
