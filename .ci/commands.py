@@ -35,6 +35,7 @@ RUNS = [
     (0, "convert gpt2.tiktoken --to hf -o converted/"),
     (0, "train --corpus text --vocab-size 280 -o trained"),
     (0, f"equalize {SMOL} --corpus text -o equalized"),
+    (0, f"trim {SMOL} --corpus text -o trimmed"),
     (0, f"tables gpt2 {SMOL} --corpus text -o tables"),
     (0, "morphology gpt2 --word unbelievably"),
     (0, "bench trained --corpus text"),

@@ -102,7 +102,7 @@ THREE = sample("eng_Latn", "deu_Latn", "tam_Taml")
 
 def test_the_worst_group_comes_down_and_the_report_is_of_the_saved_file(small, tmp_path):
     once = {group: iter(texts) for group, texts in THREE.items()}
-    result = tokwright.equalize(small, once, output=tmp_path, keep_marks=True)
+    result = tokwright.equalize(small, once, output=tmp_path, keep_marks=True, max_vocab="same")
     before, after = costs(small, THREE), costs(tmp_path, THREE)
     assert max(after.values()) < 0.6 * max(before.values())
     assert [(row["cost_before"], row["cost"]) for row in result.rows] == [
@@ -139,16 +139,17 @@ def test_every_stored_id_follows_a_change_of_size(small, tmp_path, size):
 
 def test_keep_holds_a_group_that_would_otherwise_pay(small, tmp_path):
     before = tokens(small, THREE)
-    tokwright.equalize(small, THREE, output=tmp_path, keep_marks=True)
+    options = {"output": tmp_path, "keep_marks": True, "max_vocab": "same"}
+    tokwright.equalize(small, THREE, **options)
     assert tokens(tmp_path, THREE)["eng_Latn"] > 1.1 * before["eng_Latn"]
-    tokwright.equalize(small, THREE, output=tmp_path, keep_marks=True, keep="eng_Latn")
+    tokwright.equalize(small, THREE, keep="eng_Latn", **options)
     after = tokens(tmp_path, THREE)
     assert after["eng_Latn"] == pytest.approx(before["eng_Latn"], rel=0.005)
     assert after["tam_Taml"] < before["tam_Taml"]
 
 
 def test_exact_ends_at_a_spread_of_zero_on_parallel_text(small, tmp_path):
-    options = {"output": tmp_path, "parallel": True, "keep_marks": True}
+    options = {"output": tmp_path, "parallel": True, "keep_marks": True, "max_vocab": "same"}
     tokwright.equalize(small, THREE, **options)
     level = max(tokens(tmp_path, THREE).values())
     result = tokwright.equalize(small, THREE, exact=True, **options)
@@ -183,21 +184,24 @@ def test_the_closest_counts_are_those_of_a_full_search(groups):
 def test_an_unreachable_goal_gives_the_best_result_and_the_reason(small, tmp_path):
     result = tokwright.equalize(small, THREE, output=tmp_path, max_vocab=10)
     kept = set(ids_of(read(tmp_path)))
-    assert kept >= {*ALPHABET, "<s>", "</s>"} and len(kept) < 270
+    assert kept >= {*ALPHABET, "<s>", "</s>"}
+    # Only characters and their parts are left, and what the config's id 900 is built from.
+    left = tokwright.load(tmp_path).vocabulary.tokens
+    assert sum(any(byte & 0xC0 != 0x80 for byte in token[1:]) for token in left) < 14
     assert any("can't shrink below" in note for note in result.notes)
-    result = tokwright.equalize(small, THREE, output=tmp_path)
+    result = tokwright.equalize(small, THREE, output=tmp_path, max_vocab="same")
     assert any(regex.search("floor.*tam_Taml.*--keep-marks", note) for note in result.notes)
     result = tokwright.equalize(small, THREE, output=tmp_path, exact=True, keep="eng_Latn")
     assert any("--exact could not close" in note for note in result.notes)
 
 
-def test_unused_tokens_go_latest_first_but_letters_last(tmp_path):
+def test_unused_tokens_go_latest_first_and_single_characters_never(tmp_path):
     merges = [["q", "r"], ["s", "t"], ["qr", "u"], ["v", "w"], ["Ð", "¶"]]  # the last spells ж
     vocab = {token: i for i, token in enumerate([*ALPHABET, *map("".join, merges)])}
     model = {"type": "BPE", "vocab": vocab, "merges": merges}
     document = document_with([], [BYTE_LEVEL | {"use_regex": True}], [], model)
     (source := tmp_path / "source.json").write_text(json.dumps(document))
-    order = ["vw", "qru", "st", "qr", "Ð¶"]
+    order = ["vw", "qru", "st", "qr"]
     for limit in range(6):
         tokwright.equalize(source, {"x": ["abcdefgh"]}, output=tmp_path / "out", max_delete=limit)
         assert vocab.keys() - read(tmp_path / "out")["model"]["vocab"] == set(order[:limit])
@@ -208,7 +212,7 @@ def test_added_tokens_after_a_gap_get_the_ids_that_are_stated(small, tmp_path):
     document["added_tokens"] = [added_token(1199, "<s>"), added_token(1230, "</s>")]
     document["model"]["vocab"] |= {"<s>": 1199, "</s>": 1230}
     (source := tmp_path / "gaps.json").write_text(json.dumps(document))
-    tokwright.equalize(source, THREE, output=tmp_path / "out")
+    tokwright.equalize(source, THREE, output=tmp_path / "out", max_vocab="same")
     changes = check_ids(ids_of(document), tmp_path / "out")
     assert [move["token"] for move in changes["moved"]] == ["</s>"]
 
@@ -292,7 +296,7 @@ def test_the_small_tokenizer_reaches_its_targets(tmp_path, cli):
 
 def test_gpt2_gains_three_languages_and_no_kept_token_is_stranded(tmp_path):
     source = json.loads(content(path_of("gpt2")))
-    options = {"keep": "eng_Latn", "keep_marks": True}
+    options = {"keep": "eng_Latn", "keep_marks": True, "max_vocab": "same"}
     tokwright.equalize(real("gpt2"), fitting("dev"), output=tmp_path, **options)
     before, after = (costs(path, fitting("devtest")) for path in (path_of("gpt2"), tmp_path))
     assert max(after["tel_Telu"], after["hin_Deva"]) <= 1.88

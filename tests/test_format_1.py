@@ -22,6 +22,8 @@ THEN = Path(__file__).parent / "format_1"
 WRITTEN = THEN / "written"
 # In each command, OUT stands for the folder that it writes to.
 COMMANDS = json.loads((THEN / "commands.json").read_bytes())
+# A larger --max-vocab now deletes only if it is told to.
+COMMANDS["equalize-model"] += " --max-delete 8"
 # The keys of these objects are data, such as tokens or lengths, and no part of the format.
 MAPS = {"vocab", "token_lengths", "scripts", "added_tokens_decoder"}
 TEXTS = ["", "The train is late.", " हिन्दी  cafe\u0301\n🙂", "a<|end|>b<think>c <sep> </s>"]

@@ -13,7 +13,7 @@ from support import hf_encoder
 from tokwright.build.draft import Draft
 from tokwright.build.leaves import Leaves
 from tokwright.build.merger import Merger
-from tokwright.build.renumber import renumber
+from tokwright.build.renumber import applied, change_to_draft
 from tokwright.core.ragged import Ragged
 from tokwright.corpus import corpus as corpus_module
 from tokwright.corpus.corpus import Corpus
@@ -171,7 +171,8 @@ def test_a_draft_counts_as_tokenizers_does_after_any_edits(model, tokens, texts,
             leaves.delete_cheapest(np.full(2, 10**6))
         elif (token := draft.extend(step)) is not None:
             leaves.note_added(token)
-    edited = to_document(renumber(tokenizer.definition, draft, draft.alive())[0])
+    change = change_to_draft(tokenizer.definition, draft, draft.alive(), (), None)
+    edited = to_document(applied(tokenizer.definition, change, draft.merges(draft.alive())))
     old, new, vocab = hf_encoder(document), hf_encoder(edited), edited["model"]["vocab"]
     assert draft.totals.tolist() == [len(new(text)) for text in texts]
     assert sorted(vocab.values()) == list(range(draft.size))

@@ -43,7 +43,7 @@ FUNCTIONS = [name for name in tokwright.__all__ if name.islower()]
 def call_with_least(name, **keywords):
     """Call a public function with a stand-in for each other argument that it cannot do without."""
     function, gpt2 = getattr(tokwright, name), path_of("gpt2")
-    least = {"text": "a", "to": "hf", "output": "out", "vocab_size": 300}
+    least = {"corpus": None, "text": "a", "to": "hf", "output": "out", "vocab_size": 300}
     for key, parameter in inspect.signature(function).parameters.items():
         required = parameter.default is parameter.empty and parameter.kind != parameter.VAR_KEYWORD
         if required or key == "tokenizers":

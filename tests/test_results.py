@@ -26,6 +26,7 @@ from tokwright.commands.show.result import Shown
 from tokwright.commands.signature import citation
 from tokwright.commands.tables.result import Tables
 from tokwright.commands.train.result import Training
+from tokwright.commands.trim.result import Trimming
 
 TEXT = {"en": ["low", "slow"], "de": ["tief", "träge"]}
 GOLD = {"en": {"lower": ["low", "er"], "went": ["go", "ed"]}}
@@ -106,6 +107,7 @@ RUNS = {
         Equalization,
         lambda: tokwright.equalize("low", TEXT, output="e", max_vocab=262, held_out=TEXT),
     ),
+    "trim": (Trimming, lambda: tokwright.trim("low", TEXT, output="t2", held_out=TEXT)),
     "tables": (Tables, lambda: tokwright.tables(["low", "bytes"], TEXT, morphemes=["low"])),
     "tables without morphemes": (Tables, lambda: tokwright.tables(["low", "bytes"], TEXT)),
     "morphology": (Morphology, lambda: tokwright.morphology("low", GOLD, words="träge")),

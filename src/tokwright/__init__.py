@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from tokwright.commands.tables.result import Tables as Tables
     from tokwright.commands.train.command import train as train
     from tokwright.commands.train.result import Training as Training
+    from tokwright.commands.trim.command import trim as trim
+    from tokwright.commands.trim.result import Trimming as Trimming
     from tokwright.playground.server import serve as serve
     from tokwright.tokenizer.base import Piece as Piece
     from tokwright.tokenizer.base import Tokenizer as Tokenizer
@@ -57,6 +59,8 @@ _HOMES = {
     "Training": "commands.train.result",
     "equalize": "commands.equalize.command",
     "Equalization": "commands.equalize.result",
+    "trim": "commands.trim.command",
+    "Trimming": "commands.trim.result",
     "tables": "commands.tables.command",
     "Tables": "commands.tables.result",
     "morphology": "commands.morphology.command",

@@ -1,10 +1,9 @@
 """A BPE vocabulary being edited: the merger's numbers joined to their spellings."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import chain
 
 import numpy as np
-import regex
 
 from tokwright.build.merger import Merger
 from tokwright.core.interner import Interner
@@ -18,7 +17,6 @@ from tokwright.tokenizer.model.pipeline import MARKER
 from tokwright.tokenizer.model.vocabulary import BYTE_TOKENS
 
 _PREFIXED, _SUFFIXED = 1, 2
-_LETTER = regex.compile(f"[{ALPHABET[0xC2:0xE2]}][{ALPHABET[0x80:0xC0]}]{{1,2}}")
 
 
 class Draft:
@@ -70,16 +68,33 @@ class Draft:
         """Each group's number of tokens."""
         return self.merger.totals + self._extra
 
-    def extend(self, group: int, least: int = 1) -> int | None:
-        """Add the token that saves this group most, if it occurs `least` times."""
+    def extend(
+        self, group: int, least: int = 1, allowed: Callable[[bytes], bool] | None = None
+    ) -> int | None:
+        """Add the token that saves this group most, if it occurs `least` times.
+
+        A token that is not `allowed` is never offered to this group again.
+        """
         left, right, count = self.merger.best(group)
-        if self._absent and (saved := self._offers[:, group]).max() >= max(count, least):
-            return self._toggle(self.originals + int(saved.argmax()))
-        while count >= least:
-            if (token := self.join(left, right)) is not None:
+        while True:
+            offers = self._offers[:, group]
+            if self._absent and offers.max() >= max(count, least):
+                character = self.originals + int(offers.argmax())
+                if allowed is None or allowed(self.bytes_of(self.spellings[character])):
+                    return self._toggle(character)
+                offers[character - self.originals] = 0
+                continue
+            if count < least:
+                return None
+            joined = self.spellings[left] + self.spellings[right].removeprefix(self._prefix)
+            wanted = allowed is None or allowed(self.bytes_of(joined))
+            if wanted and (token := self.join(left, right)) is not None:
                 return token
             left, right, count = self.merger.best(group, ban=True)
-        return None
+
+    def bytes_of(self, spelling: str) -> bytes:
+        """The bytes that a spelling stands for, with any word mark left as it is."""
+        return bytes(map(ALPHABET.index, spelling)) if self._byte_level else spelling.encode()
 
     def join(self, left: int, right: int) -> int | None:
         """Append this merge, unless a tokenizer could not hold it."""
@@ -148,13 +163,6 @@ class Draft:
         applies = np.isin(merges[:, 2], merges[final, 2], invert=True)
         applies[final] = True
         return merges[applies]
-
-    def is_letter(self, token: int) -> bool:
-        """Whether a byte-level token is all or the start of one character from U+0080 to U+1FFF.
-
-        Those are the alphabets: without such tokens, a script costs up to three times as much.
-        """
-        return self._byte_level and _LETTER.fullmatch(self.spellings[token]) is not None
 
     def _is_character(self, token: int) -> bool:
         return 0 <= token - self.originals < len(self._savings)

@@ -14,8 +14,7 @@ from tokwright.core.ragged import Array
 class Leaves:
     """The tokens that no other is built from, queued by their harm per unit of text.
 
-    Among equals, such as the tokens that the corpus never uses, the latest merge goes first, and
-    the letters of alphabets go last.
+    Among equals, such as the tokens that the corpus never uses, the latest merge goes first.
     """
 
     def __init__(self, draft: Draft, units: Array) -> None:
@@ -23,14 +22,14 @@ class Leaves:
         self.allowance: float = np.inf
         """How many more of the original tokens may go."""
         self._parts: dict[int, tuple[int, ...]] = defaultdict(tuple)
-        self._ranks: dict[int, float] = {}
+        self._ranks: dict[int, int] = {}
         foundations = draft.foundations()
         for rank, (left, right, token) in enumerate(foundations.tolist()):
             self._parts[token] += left, right
-            self._ranks[token] = -1 / (rank + 1) if draft.is_letter(token) else rank
+            self._ranks[token] = rank
         self._first_new_rank = len(foundations)
         self._dependents = Counter(foundations[:, :2].ravel().tolist())
-        self._queue: list[tuple[float, float, int, list[int]]] = []
+        self._queue: list[tuple[float, int, int, list[int]]] = []
         self._no_harm = np.zeros(len(units), np.int64)
 
     def reach(self) -> float:
@@ -94,5 +93,5 @@ class Leaves:
             and (self.allowance > 0 or token >= self.draft.originals)
         )
 
-    def _entry(self, token: int, harm: Array) -> tuple[float, float, int, list[int]]:
+    def _entry(self, token: int, harm: Array) -> tuple[float, int, int, list[int]]:
         return float((harm * self._prices).sum()), -self._ranks[token], token, harm.tolist()

@@ -29,6 +29,7 @@ PROGRESS_LABELS = {
     "convert": "Verifying",
     "train": "Training",
     "equalize": "Equalizing",
+    "trim": "Trimming",
     "tables": "Segmenting",
     "bench": "Timing",
     "report": "Measuring",

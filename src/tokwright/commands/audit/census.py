@@ -1,17 +1,13 @@
 """What a vocabulary holds: kinds of token, lengths and Unicode scripts."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
-from fontTools.unicodedata import Blocks, Scripts, script_name
 
-from tokwright.core.ragged import Array, Ragged
-from tokwright.core.unicode import CODE_POINTS, decode, is_partial, token_text
+from tokwright.core.ragged import Ragged
+from tokwright.core.scripts import NO_SCRIPT, script_table
+from tokwright.core.unicode import decode, is_partial, token_text
 from tokwright.tokenizer.base import Tokenizer
-
-# Digits, punctuation, emoji, shared marks and stray bytes.
-_NO_SCRIPT = ("Common", "Inherited", "Unknown")
 
 
 def census(tokenizer: Tokenizer) -> dict[str, Any]:
@@ -43,29 +39,12 @@ def census(tokenizer: Tokenizer) -> dict[str, Any]:
 
 def _scripts(points: Ragged) -> tuple[dict[str, int], int]:
     """How many tokens hold a character of each script, most first; and how many hold none."""
-    names, of_point = _script_table()
+    names, of_point = script_table()
     script = of_point[points.values]
-    named = np.isin(names, _NO_SCRIPT, invert=True)[script]
+    named = np.isin(names, NO_SCRIPT, invert=True)[script]
     owner, script = np.repeat(np.arange(len(points)), points.lengths)[named], script[named]
     pairs = np.sort(owner * len(names) + script)
     counts = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] % len(names))
     order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     scripts = {names[i]: int(counts[i]) for i in order}
     return scripts, len(points) - int(np.count_nonzero(np.diff(owner, prepend=-1)))
-
-
-@cache
-def _script_table() -> tuple[list[str], Array]:
-    """The scripts' names, and each code point's script as an index into them.
-
-    A shared sign goes to the script whose block it is in, as the danda does to Devanagari.
-    """
-    codes, of_range = np.unique(Scripts.VALUES, return_inverse=True)
-    names = [script_name(code) for code in codes]
-    table = np.repeat(of_range.astype(np.int16), np.diff([*Scripts.RANGES, CODE_POINTS]))
-    shared = [names.index("Common"), names.index("Inherited")]
-    for name, first, stop in zip(Blocks.VALUES, Blocks.RANGES, Blocks.RANGES[1:], strict=False):
-        if name in names:
-            block = table[first:stop]
-            block[np.isin(block, shared)] = names.index(name)
-    return names, table

@@ -1,25 +1,27 @@
 """`tokwright.equalize`."""
 
-import json
 from concurrent.futures import Executor
-from pathlib import Path
-from typing import Unpack
+from typing import Literal, Unpack
 
-from tokwright.build.carried import carried_by
-from tokwright.build.change import CHANGES, Change
+from tokwright.build.change import Change
 from tokwright.build.costs import Rereadable, check_labels, compared_groups
-from tokwright.build.folder import folder_of
-from tokwright.build.output import OutputFolder
 from tokwright.commands.corpus_options import (
     CorpusOptions,
     CorpusSpec,
     UnitName,
     check_corpus_options,
 )
+from tokwright.commands.diff.pair import Pair
+from tokwright.commands.editing.destination import Destination
+from tokwright.commands.editing.effect import effects, summarized
 from tokwright.commands.equalize import view as present
-from tokwright.commands.equalize.edit import Request, check_request, edit_merges, goal_of
+from tokwright.commands.equalize.grow import grow
+from tokwright.commands.equalize.guarantee import guarantee
+from tokwright.commands.equalize.job import Edit, Job
+from tokwright.commands.equalize.request import Request, check_request, check_size, goal_of
 from tokwright.commands.equalize.result import Equalization
 from tokwright.commands.equalize.rows import group_row, remarks, summary_row
+from tokwright.commands.equalize.trade import trade
 from tokwright.commands.options import Strings, StrPath, TokenizerSpec, list_strings
 from tokwright.commands.signature import signature
 from tokwright.corpus.corpus import Corpus
@@ -27,7 +29,7 @@ from tokwright.corpus.tally import GroupTally, tally
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.base import Specials, Tokenizer
-from tokwright.tokenizer.loading import load, load_all
+from tokwright.tokenizer.loading import load_all
 
 
 def equalize(
@@ -35,12 +37,14 @@ def equalize(
     corpus: CorpusSpec | None = None,
     *,
     output: StrPath,
-    max_vocab: int | None = None,
+    max_vocab: int | Literal["same"] | None = None,
     max_delete: int | None = None,
     keep: Strings = (),
     exact: bool = False,
     keep_marks: bool = False,
     held_out: CorpusSpec | None = None,
+    weights: bool = False,
+    force: bool = False,
     unit: UnitName = "words",
     unit_pattern: str | None = None,
     specials: Specials = "text",
@@ -50,19 +54,22 @@ def equalize(
     progress: Progress | None = None,
     **options: Unpack[CorpusOptions],
 ) -> Equalization:
-    """This BPE, made fair by editing its merges.
+    """This BPE, with new tokens for the groups that cost most.
 
-    The merges that are worth least give way to those that help the costliest group most.
+    It deletes nothing unless `max_vocab`, `max_delete` or `exact` asks for that. Then the merges
+    that are worth least give way to those that help the costliest group most.
 
     Args:
         output: The folder for tokenizer.json, its configs and changes.json.
-        max_vocab: The most ids to use. Default: the present size.
-        max_delete: The most tokens to trade away. Default: 12% of the vocabulary, or any number if
-            the corpus uses nearly all of it.
-        keep: Hold this group's token count within 0.5%.
-        exact: Then close the spread as far as whole numbers allow, raising groups where it must.
+        max_vocab: The most tokens to have, or "same" to trade old ones for new at the present
+            size. Default: up to 12% more.
+        max_delete: Trade away at most this many tokens. Default when trading: 12% of the
+            vocabulary, or any number if the corpus uses nearly all of it.
+        keep: Leave this group's ids as they are or, when trading, its token count within 0.5%.
+        exact: Trade, and then make the groups cost the same by raising the cheaper ones.
         keep_marks: Change a split pattern that cuts words at combining marks.
         held_out: Unseen text to measure on, labelled like `corpus`.
+        weights: Write the whole model, with a row for each new token.
 
     Examples:
         >>> texts = {"en": ["Good morning"] * 9, "de": ["Guten Morgen"] * 9}
@@ -77,44 +84,46 @@ def equalize(
     held_out = None if held_out is None else Rereadable(held_out, **alike)
     kept = tuple(list_strings("kept group", keep))
     request = Request(max_vocab, max_delete, kept, exact, keep_marks, specials)
-    output, counted = Path(output).expanduser(), Unit.of(unit, unit_pattern)
-    workers = Workers(jobs, executor, progress)
+    counted, workers = Unit.of(unit, unit_pattern), Workers(jobs, executor, progress)
     check_request(tokenizer, request)
-
-    carried = carried_by(tokenizer)
-    target = OutputFolder(output, [*carried.inputs, *corpus.files])
-    target.check([*carried.names, CHANGES])
-    texts = {"corpus": corpus, "held_out": held_out, "sample": Corpus()}
+    given = {"corpus": corpus, "held_out": held_out, "sample": Corpus()}
+    texts = {split: text for split, text in given.items() if text is not None}
+    destination = Destination(tokenizer, output, texts.values(), weights=weights, force=force)
+    definition, positions = destination.definition, destination.positions
+    check_size(tokenizer.name, definition.vocabulary.size, request, positions)
 
     def measure(subject: Tokenizer) -> dict[str, dict[str, GroupTally]]:
         return {
             split: {t.group: t for t in tally([subject], text, counted, request.specials, workers)}
             for split, text in texts.items()
-            if text is not None
         }
 
     before = measure(tokenizer)
     if held_out is not None:
         check_labels("--held-out", held_out.groups, compared_groups(corpus))
-    goal = goal_of(tokenizer, corpus, before["corpus"], request, counted)
-    edited, changes, notes = edit_merges(tokenizer, carried, corpus, goal, request, workers)
-    folder = folder_of(edited, carried, Change.read(json.dumps(changes).encode()))
-    target.write(folder.files)
-    saved = load(output.absolute(), name=str(output))
+    size = request.size(definition.vocabulary.size)
+    goal = goal_of(size, corpus, before["corpus"], kept, counted)
+    job = Job(tokenizer.name, definition, positions, corpus, request, goal, workers)
+    if job.changes_split:
+        destination.check_new_split()
+    edit = _edit(job)
+    saved, files = destination.write(edit.definition, edit.change, progress)
 
-    after = measure(saved)
+    pair = Pair.of(tokenizer, saved, "pieces", specials)
+    measured = {split: effects(pair, split, text, workers) for split, text in texts.items()}
+    same_split = saved.pipeline.pre_tokenizers == tokenizer.pipeline.pre_tokenizers
+    after, has_floor = before if same_split else measure(saved), bool(saved.pipeline.splitters)
     rows = {
         split: [
-            group_row(split, text, counted, before[split][group], after[split][group], saved)
-            | {"kept": split != "sample" and group in request.keep}
+            group_row(measured[split][group].row, text, counted, after[split][group], has_floor)
+            | {"kept": split != "sample" and group in kept}
             for group in (text.groups if split == "sample" else compared_groups(corpus))
         ]
         for split, text in texts.items()
-        if text is not None
     }
     sample = rows.pop("sample")
-    notes += remarks(rows["corpus"], sample, saved, request)
-    notes += folder.notes
+    notes = [*_training(edit.change, weights), *edit.notes, *destination.notes]
+    notes += remarks(rows["corpus"], sample, tokenizer, saved, request)
     if held_out is None:
         notes.append("The figures are in-sample: pass --held-out to see the gain on unseen text.")
 
@@ -130,8 +139,25 @@ def equalize(
         "summary": [summary_row(split, of_split) for split, of_split in rows.items()],
         "sample": sample,
         "cost_unit": "documents" if corpus.parallel else counted.name,
-        "vocabulary": {key: len(x) if isinstance(x, list) else x for key, x in changes.items()},
-        "files": [str(output / name) for name in folder.files],
+        "vocabulary": summarized(edit.change),
+        "guarantee": guarantee(edit, measured["corpus"]),
+        "files": files,
         "notes": corpus.notes() + notes,
     }
     return Equalization.of(data, present.view)
+
+
+def _edit(job: Job) -> Edit:
+    if not job.request.deletes(job.definition.vocabulary.size):
+        return grow(job)
+    traded = trade(job)
+    # If nothing had to go after all, the kept groups can have their very ids.
+    return grow(job) if job.request.keep and not traded.change.removed else traded
+
+
+def _training(change: Change, weights: bool) -> list[str]:
+    if not change.added:
+        return []
+    if weights:
+        return ["New tokens need training: each starts as the mean of its old pieces."]
+    return ["New tokens need training, and the model has no rows for them: see --weights."]

@@ -1,13 +1,14 @@
 """What `equalize` returns. A key that ends in `_before` is of the original tokenizer."""
 
-from typing import TypedDict
+from typing import Literal, TypedDict
 
+from tokwright.commands.editing.effect import EffectRow, VocabularyChange
 from tokwright.commands.result import Result
 from tokwright.commands.signature import CorpusSignature
 
 
 class EqualizationSignature(CorpusSignature):
-    max_vocab: int | None
+    max_vocab: int | Literal["same"] | None
     max_delete: int | None
     keep: list[str]
     exact: bool
@@ -17,15 +18,10 @@ class EqualizationSignature(CorpusSignature):
     unit_pattern: str | None
 
 
-class EqualizationRow(TypedDict):
+class EqualizationRow(EffectRow):
     """One group of the corpus, of the held-out text or of the built-in sample."""
 
-    split: str
-    group: str
     units: int | None
-    tokens_before: int
-    tokens: int
-    change: float | None
     cost_before: float | None
     cost: float | None
     floor_cost: float | None
@@ -44,14 +40,15 @@ class EqualizationSummary(TypedDict):
     score: float | None
 
 
-class VocabularyChange(TypedDict):
-    """The sizes, and how many tokens each list of changes.json has."""
+class Guarantee(TypedDict):
+    """What this run leaves as it was."""
 
-    old_vocab_size: int
-    vocab_size: int
-    removed: int
-    moved: int
-    added: int
+    unchanged_groups: list[str]
+    """The groups of the corpus in which every document keeps its ids."""
+    may_change: Literal["nothing", "own scripts", "other scripts", "any text"]
+    scripts: list[str]
+    """For "own scripts": any text without a character of these keeps its ids."""
+    statement: str
 
 
 class Equalization(Result):
@@ -70,5 +67,6 @@ class Equalization(Result):
     sample: list[EqualizationRow]
     cost_unit: str
     vocabulary: VocabularyChange
+    guarantee: Guarantee
     files: list[str]
     notes: list[str]

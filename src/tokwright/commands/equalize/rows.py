@@ -5,7 +5,8 @@ from fractions import Fraction
 
 from tokwright.build.costs import units_of
 from tokwright.commands.equalize.balance import TOLERANCE
-from tokwright.commands.equalize.edit import Request
+from tokwright.commands.equalize.marks import can_keep_marks
+from tokwright.commands.equalize.request import Request
 from tokwright.core.data import Row
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.metrics import ratio
@@ -17,22 +18,14 @@ _NEAR_FLOOR = 1.05
 _NOTABLE_RISE = 0.02
 
 
-def group_row(
-    split: str, text: Corpus, unit: Unit, before: GroupTally, after: GroupTally, saved: Tokenizer
-) -> Row:
-    units = units_of(text, before.group, before.text, unit)
-    old, new = (int(counted.tokenizers[0].counts.sum()) for counted in (before, after))
-    floor = after.tokenizers[0].pretokens if saved.pipeline.splitters else None
-    return {
-        "split": split,
-        "group": before.group,
+def group_row(effect: Row, text: Corpus, unit: Unit, tallied: GroupTally, has_floor: bool) -> Row:
+    """`tallied` is of a tokenizer that splits text as the saved one does."""
+    units = units_of(text, tallied.group, tallied.text, unit)
+    return effect | {
         "units": units,
-        "tokens_before": old,
-        "tokens": new,
-        "change": ratio(new - old, old),
-        "cost_before": ratio(old, units),
-        "cost": ratio(new, units),
-        "floor_cost": ratio(floor, units),
+        "cost_before": ratio(effect["tokens_before"], units),
+        "cost": ratio(effect["tokens"], units),
+        "floor_cost": ratio(tallied.tokenizers[0].pretokens if has_floor else None, units),
     }
 
 
@@ -52,7 +45,7 @@ def summary_row(split: str, rows: list[Row]) -> Row:
 
 
 def remarks(
-    rows: list[Row], sample: list[Row], saved: Tokenizer, request: Request
+    rows: list[Row], sample: list[Row], old: Tokenizer, saved: Tokenizer, request: Request
 ) -> Iterator[str]:
     lowest = min(row["cost"] for row in rows)
     blocked = [
@@ -64,10 +57,12 @@ def remarks(
     ]
     if blocked:
         advice = "."
-        if saved.pretokenizer.word_split_at_marks():
+        if not request.keep_marks and saved.pretokenizer.word_split_at_marks():
             advice = ". The split cuts words at combining marks: try --keep-marks."
         yield f"At or near the floor, where merges can't help: {', '.join(blocked)}{advice}"
-    if request.keep_marks and saved.pretokenizer.word_split_at_marks():
+    if request.keep_marks and not old.pretokenizer.word_split_at_marks():
+        yield "The split already keeps marks with their letters, so it is unchanged."
+    elif request.keep_marks and not can_keep_marks(old.pipeline):
         yield "--keep-marks could not change this split: it doesn't name letters as \\p{L}."
     for row in rows:
         if (

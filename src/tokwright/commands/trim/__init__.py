@@ -1,0 +1,1 @@
+"""Cutting a vocabulary down to the languages of a corpus."""
