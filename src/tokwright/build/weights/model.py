@@ -72,6 +72,9 @@ def with_weights(
     files: Mapping[str, Content], model: OpenModel, change: Change, progress: Progress | None = None
 ) -> dict[str, Content]:
     """The new tokenizer's files, and with them the model's. A large file is a function to call."""
+    if model.config and CONFIG not in files:
+        fault = f"the model's {CONFIG} does not fit the new tokenizer, so it would not load"
+        raise TokwrightError(fault, "name the model's folder, or leave out --weights")
     settings.check_change(model.config, change)
     plan, axes = RowPlan.of(change, model.placement.rows), model.placement.axes
     outgoing = {

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path, PureWindowsPath
@@ -12,14 +11,14 @@ import msgspec
 
 from tokwright.build.weights.tensors import TensorFile, read_header
 from tokwright.core.data import Json
-from tokwright.core.errors import TokwrightError, blame
+from tokwright.core.errors import HubUnavailable, TokwrightError, blame
 from tokwright.core.files import plain_name, read_bytes
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.formats.detect import FILE_NAMES
+from tokwright.tokenizer.formats.source import Origin
 
 SINGLE, INDEX, CONFIG = "model.safetensors", "model.safetensors.index.json", "config.json"
 PICKLED = ("*model*.bin", "*.pt", "*.pth", "*.ckpt")
-_OWN_TOKENIZERS = (*FILE_NAMES, "spiece.model", "sentencepiece.bpe.model", "spm.model")
 
 
 class _Index(msgspec.Struct):
@@ -29,21 +28,21 @@ class _Index(msgspec.Struct):
 @dataclass(frozen=True)
 class Source:
     folder: Path
-    """For a Hugging Face model, its snapshot in the cache, which is named after the commit."""
+    """For a Hugging Face model, its snapshot in the cache."""
     names: frozenset[str]
     """The files that it has, down to one subfolder, with `/` in their names."""
-    repository: str | None
+    origin: Origin
 
     def fetch(self, name: str) -> Path:
         path = self.folder / name
         if name not in self.names:
             raise TokwrightError(f"{name} is missing")
-        if self.repository is None or path.exists():
-            return path
-        from huggingface_hub import hf_hub_download
+        if self.origin.hub_id and not path.exists():
+            from tokwright.tokenizer.formats import hub
 
-        with blame(f"could not download {name}"):
-            return Path(hf_hub_download(self.repository, name, revision=self.folder.name))
+            with blame(name):
+                hub.fetch_more(self.origin, [name])
+        return path
 
     def read_json(self, name: str, kind: type = dict) -> Any:
         path = self.fetch(name)
@@ -65,23 +64,27 @@ class Source:
 
 
 def source_of(tokenizer: Tokenizer) -> Source:
-    path, repository = tokenizer.path, (tokenizer.origin.hub_id or "").partition("@")[0]
-    if path is None or not (repository or plain_name(path).name in _OWN_TOKENIZERS):
+    origin, path = tokenizer.origin, tokenizer.path
+    # The files beside a tokenizer of an unusual name are not its own, unless the folder was named.
+    is_named = path is not None and plain_name(path).name in FILE_NAMES
+    belongs = origin.hub_id or tokenizer.config.files or is_named
+    if path is None or origin.format == "gguf" or not belongs:
         raise TokwrightError(
             "this tokenizer is not part of a model's folder, so it has no weights",
             "name the folder or the Hugging Face id of a model in safetensors",
         )
     folder = path.parent
-    if repository:
-        from huggingface_hub import list_repo_files
-
-        # Without a network, what the cache holds will have to do.
-        with suppress(Exception):
-            names = list_repo_files(repository, revision=folder.name)
-            return Source(folder, frozenset(filter(_is_inside, names)), repository)
     paths = (*folder.glob("*"), *folder.glob("[!.]*/*"))
     names = [found.relative_to(folder).as_posix() for found in paths if found.is_file()]
-    return Source(folder, frozenset(names), repository or None)
+    if origin.hub_id:
+        from tokwright.tokenizer.formats import hub
+
+        try:
+            names = list(filter(_is_inside, hub.files_of(origin)))
+        except HubUnavailable:
+            if not {SINGLE, INDEX}.intersection(names):
+                raise
+    return Source(folder, frozenset(names), origin)
 
 
 def read_weights(

@@ -4,7 +4,13 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from tokwright.commands.audit import file_checks, reach_checks, text_checks
+from tokwright.commands.audit import (
+    added_checks,
+    chat_checks,
+    file_checks,
+    reach_checks,
+    text_checks,
+)
 from tokwright.commands.audit.census import census
 from tokwright.commands.audit.finding import SEVERITIES, Finding
 from tokwright.core.data import Row
@@ -21,10 +27,12 @@ MOST_IDS = 10_000
 _CHECKS: tuple[Callable[[Tokenizer], Iterator[Finding]], ...] = (
     file_checks.missing_bytes,
     file_checks.stored_settings,
+    file_checks.file_version,
     file_checks.duplicates,
     file_checks.id_gaps,
     reach_checks.unreachable_tokens,
-    text_checks.garbled_added_tokens,
+    added_checks.added_tokens,
+    chat_checks.chat_template,
     text_checks.words_split_at_marks,
     text_checks.tiktoken_overflow,
 )
@@ -43,7 +51,7 @@ def run_checks(
     losses: list[Row],
     workers: Workers,
     unusual: list[list[Row]] | None = None,
-    failures: dict[str, Finding] | None = None,
+    further: dict[str, list[Finding]] | None = None,
 ) -> dict[str, Any]:
     """The audit, given rows of loss on a corpus such as those of `compare`."""
     unusual = unusual or for_each(text_checks.try_unusual, tokenizers, workers)
@@ -55,8 +63,7 @@ def run_checks(
             *text_checks.engine_errors(tried),
             *text_checks.round_trip_failures(tried, own),
         ]
-        if failures and tokenizer.name in failures:
-            findings.append(failures[tokenizer.name])
+        findings += (further or {}).get(tokenizer.name, [])
         findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
         rows += [_row(tokenizer, finding) for finding in findings]
         counts = {name: sum(f.severity == name for f in findings) for name in SEVERITIES}
@@ -89,11 +96,10 @@ def _findings_of(tokenizer: Tokenizer) -> list[Finding]:
 
 
 def _row(tokenizer: Tokenizer, finding: Finding) -> Row:
-    decoded = None
-    if finding.text is not None and finding.check.startswith(
-        ("round_trip", "missing_bytes", "garbled")
-    ):
-        decoded = text_checks.round_trip(tokenizer, finding.text * finding.repeat)["decoded"]
+    decoded = finding.decoded
+    if finding.text is not None and finding.check.startswith(("round_trip", "missing_bytes")):
+        decode, text = text_checks.decoder_of(tokenizer), finding.text * finding.repeat
+        decoded = text_checks.round_trip(tokenizer, decode, text)["decoded"]
     return (
         {"tokenizer": tokenizer.name}
         | vars(finding)

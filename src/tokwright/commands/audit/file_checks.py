@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
+import msgspec
 import numpy as np
 
 from tokwright.commands.audit.finding import Finding
 from tokwright.core.data import Json
+from tokwright.core.files import read_bytes
 from tokwright.core.unicode import token_text
 from tokwright.render.view import counted
 from tokwright.tokenizer.base import Tokenizer
@@ -22,7 +24,9 @@ def missing_bytes(tokenizer: Tokenizer) -> Iterator[Finding]:
     vocabulary = tokenizer.vocabulary
     if not (tokenizer.pipeline.has("ByteLevel") or tokenizer.model.byte_fallback):
         return
-    packed, ids = vocabulary.packed, vocabulary.ordinary_ids
+    # The model falls back on a byte's token even if that is marked special.
+    fallback = np.fromiter(vocabulary.byte_fallback, np.int64)
+    packed, ids = vocabulary.packed, np.append(vocabulary.ordinary_ids, fallback)
     present = packed.values[packed.offsets[ids[packed.lengths[ids] == 1]]]
     missing = sorted(set(range(256)) - set(present.tolist()))
     if not (harmful := [byte for byte in missing if byte in UTF8_BYTES]):
@@ -34,17 +38,34 @@ def missing_bytes(tokenizer: Tokenizer) -> Iterator[Finding]:
         "missing_bytes",
         f"No token for {len(missing)} of the 256 bytes. Text can hold {len(harmful)} of them "
         f"({listed}), and such a byte {fate}.",
-        f"a{_char_with(harmful[0])}b",
+        f"a{char_with(harmful[0])}b",
         count=len(missing),
     )
 
 
-def _char_with(byte: int) -> str:
+def char_with(byte: int) -> str:
     """A character whose UTF-8 holds the byte."""
     if byte < 0xC0:
         return chr(byte if byte < 0x80 else 0x10FF00 + byte)
     second = {0xE0: 0xA0, 0xF0: 0x90}.get(byte, 0x80)
     return bytes([byte, second, 0x80, 0x80]).decode(errors="ignore")
+
+
+class _Versioned(msgspec.Struct):
+    version: str = "1.0"
+
+
+def file_version(tokenizer: Tokenizer) -> Iterator[Finding]:
+    path = tokenizer.path
+    if tokenizer.format != "tokenizer.json" or path is None or not path.is_file():
+        return
+    if (version := msgspec.json.decode(read_bytes(path), type=_Versioned).version) != "1.0":
+        yield Finding(
+            "serious",
+            "file_version",
+            f"The file is of version {version}, which `transformers` and `tokenizers` 0.23 cannot "
+            "load. `tokwright convert --to hf` writes version 1.0.",
+        )
 
 
 def duplicates(tokenizer: Tokenizer) -> Iterator[Finding]:

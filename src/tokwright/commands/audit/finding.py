@@ -21,3 +21,5 @@ class Finding:
     count: int | None = None
     ids: Sequence[int] = ()
     """The tokens at fault."""
+    decoded: str | None = None
+    """What the input comes back as, where that is the fault."""

@@ -24,7 +24,7 @@ from tokwright.tokenizer.model.models import ListedBPE
 BROKEN_SHARE = 0.001
 # A symbol and a letter so rare that they merge with nothing.
 _LONERS = ("\U0010fffd", "\ua66e")
-_PLACEHOLDER = regex.compile(rb" ?(<[\w|/-]{3,}>|\[\w{3,}\]|</?\w+>)")
+PLACEHOLDER = regex.compile(rb" ?(<[\w|/-]{3,}>|\[\w{3,}\]|</?\w+>)")
 _CAUSES = {
     "model": "the model splits the text into other tokens",
     "reserved": "they are placeholders, kept for later use",
@@ -39,16 +39,21 @@ def unreachable_tokens(tokenizer: Tokenizer) -> Iterator[Finding]:
     ids = vocabulary.ordinary_ids
     ids = ids[np.isin(ids, [*vocabulary.added, *vocabulary.byte_fallback], invert=True)]
     partial = is_partial(decode(vocabulary.packed.take(ids)))
-    missed = ids[~partial]
-    for before, after in _neighbours(tokenizer):
-        if len(missed):
-            texts = _between(tokenizer, missed, before, after)
-            missed = missed[~_holds(tokenizer.encode_chunks(texts), missed)]
-    causes = _causes(tokenizer, missed)
+    causes = _causes(tokenizer, missed_tokens(tokenizer, ids))
     causes["model"] += _missed_partial(tokenizer, ids[partial])
     for cause, found in causes.items():
         if found:
             yield _finding(tokenizer, cause, found)
+
+
+def missed_tokens(tokenizer: Tokenizer, ids: Array) -> Array:
+    """Those of these tokens that are whole characters, and that no text gives."""
+    missed = ids[~is_partial(decode(tokenizer.vocabulary.packed.take(ids)))]
+    for before, after in _neighbours(tokenizer):
+        if len(missed):
+            texts = _between(tokenizer, missed, before, after)
+            missed = missed[~_holds(tokenizer.encode_chunks(texts), missed)]
+    return missed
 
 
 def _finding(tokenizer: Tokenizer, cause: str, ids: list[int]) -> Finding:
@@ -108,7 +113,7 @@ def _causes(tokenizer: Tokenizer, ids: Array) -> dict[str, list[int]]:
     encoded, vocabulary = tokenizer.encode_chunks(Chunks(in_place)), tokenizer.vocabulary
     is_added = np.isin(encoded.values, list(vocabulary.added.keys() - vocabulary.special))
     added = Ragged(is_added, encoded.offsets).sums() > 0
-    reserved = [bool(_PLACEHOLDER.fullmatch(token)) for token in tokens]
+    reserved = [bool(PLACEHOLDER.fullmatch(token)) for token in tokens]
     results = tokenizer.engine.normalize(_between(tokenizer, ids, "|", "|"))
     space = pipeline.space.encode()
     changed = [

@@ -70,6 +70,27 @@ class UnusualInput(TypedDict):
     error: str | None
 
 
+class EmbeddingScale(TypedDict):
+    """How one model's tokens were scored for under-training."""
+
+    tokenizer: str
+    tensor: str
+    tied: bool
+    """If true, a score is a cosine distance from the unused rows. If not, it is a row's norm."""
+    unused_ids: list[int]
+    threshold: float | None
+    below_threshold: int | None
+
+
+class Suspect(TypedDict):
+    """A token that may be under-trained. The lower its score, the likelier that is."""
+
+    tokenizer: str
+    id: int
+    token: str
+    score: float
+
+
 class Audit(Result):
     """What is in each vocabulary, and what is wrong with it.
 
@@ -84,6 +105,9 @@ class Audit(Result):
     summary: list[AuditSummary]
     census: list[Census]
     unusual: list[UnusualInput]
+    embeddings: list[EmbeddingScale]
+    suspects: list[Suspect]
+    """These two are empty without `weights`."""
     passed: bool
     """Whether no finding is serious."""
     notes: list[str]

@@ -1,15 +1,18 @@
 """Faults that show when text goes through: unusual inputs, round trips and cut words."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tokwright.commands.audit.finding import Finding, Severity
 from tokwright.core.data import Row
 from tokwright.core.errors import EngineFailed, TokwrightError, blame
 from tokwright.render.view import counted
 from tokwright.tokenizer.base import Tokenizer
+from tokwright.tokenizer.engines.decoder import stated_decoder
 from tokwright.tokenizer.model.pipeline import MARKER
 from tokwright.tokenizer.spans.align import CAUSES
+
+Decode = Callable[[list[int]], str]
 
 # By name: a text, and how many times it is repeated.
 UNUSUAL = {
@@ -46,17 +49,28 @@ _FAILURES: dict[str, tuple[Severity, str]] = {
 
 
 def try_unusual(tokenizer: Tokenizer) -> list[Row]:
+    decode = decoder_of(tokenizer)
     return [
         {"tokenizer": tokenizer.name, "input": name, "text": text, "repeat": repeat}
-        | round_trip(tokenizer, text * repeat)
+        | round_trip(tokenizer, decode, text * repeat)
         for name, (text, repeat) in UNUSUAL.items()
     ]
 
 
-def round_trip(tokenizer: Tokenizer, text: str) -> Row:
+def decoder_of(tokenizer: Tokenizer) -> Decode:
+    """As `transformers` decodes. The two lines differ only if byte-level tokens have an unusual
+    decoder."""
+    pipeline = tokenizer.pipeline
+    is_usual = [step["type"] for step in pipeline.decoders] == ["ByteLevel"]
+    if tokenizer.definition.library != "tokenizers" or is_usual or not pipeline.has("ByteLevel"):
+        return tokenizer.decode
+    return blame("could not decode")(stated_decoder(tokenizer.definition))
+
+
+def round_trip(tokenizer: Tokenizer, decode: Decode, text: str) -> Row:
     try:
         ids = tokenizer.encode(text)
-        decoded = tokenizer.decode(ids)
+        decoded = decode(ids)
         lost = {} if decoded == text else tokenizer.losses(text)
     except TokwrightError as error:
         reason = error.reason if isinstance(error, EngineFailed) else str(error)
@@ -149,17 +163,6 @@ def _harmless(text: str) -> str:
     if MARKER in text:
         return f"The word marker {MARKER} in a text comes back as a space"
     return "Text comes back in another, equivalent Unicode form"
-
-
-def garbled_added_tokens(tokenizer: Tokenizer) -> Iterator[Finding]:
-    """A byte-level decoder reads an added token such as é as the byte that é spells."""
-    if not tokenizer.pipeline.has("ByteLevel"):
-        return
-    added = tokenizer.vocabulary.added
-    ids = [i for i, text in added.items() if not text.isascii() and tokenizer.decode([i]) != text]
-    if ids:
-        message = f"The decoder garbles {counted(len(ids), 'added token')}, such as id {ids[0]}."
-        yield Finding("serious", "garbled_added", message, added[ids[0]], count=len(ids), ids=ids)
 
 
 def words_split_at_marks(tokenizer: Tokenizer) -> Iterator[Finding]:

@@ -12,6 +12,7 @@ from tokwright.render.view import (
     Table,
     Text,
     View,
+    by,
     listing,
     number,
     percent,
@@ -39,6 +40,10 @@ def view(data: dict[str, Any]) -> View:
         own = [row for row in data["rows"] if row["tokenizer"] == entry["tokenizer"]]
         if own:
             blocks.append(findings(f"Findings for {entry['tokenizer']}", own))
+    for name, rows in by("tokenizer", data["suspects"]).items():
+        cells = [[str(r["id"]), spelled_out(r["token"]), f"{r['score']:.4f}"] for r in rows]
+        title = f"Suspects of under-training in {name}"
+        blocks.append(Table(title, ["id", "token", "score"], cells, "rl"))
     blocks += [Text(note, "dim") for note in data["notes"]]
     return View([*blocks, *verdict(data)], data["rows"])
 
