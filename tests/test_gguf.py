@@ -44,7 +44,9 @@ def write(path, keys, **options):
     writer = gguf.GGUFWriter(path, "llama", **options)
     for key, value in keys.items():
         if value is not None:
-            writer.add_key_value(f"tokenizer.ggml.{key}", value, gguf.GGUFValueType.get_type(value))
+            kinds = gguf.GGUFValueType
+            kind = kinds.UINT32 if key.endswith("_id") else kinds.get_type(value)
+            writer.add_key_value(f"tokenizer.ggml.{key}", value, kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.close()
@@ -166,6 +168,18 @@ def test_the_header_gives_the_config(tmp_path):
         ("seed-coder", "a.\nb", ["a", ".", "\n", "b"]),
         ("bloom", "it's, ok", ["it's", ",", " ok"]),
         ("default", "a+1234", ["a", "+", "123", "4"]),
+        # The installed llama.cpp is older than these names, so they are worked out by hand.
+        ("ufakzeka", "Ali'de 12", ["Ali", "'de", " ", "1", "2"]),
+        ("laguna", "a.\n\n b", ["a", ".", "\n\n", " b"]),
+        ("k2-horizon", "कि\u200da 1234", ["कि\u200da", " ", "123", "4"]),
+        ("inkling2", "किa aB", ["किa", " a", "B"]),
+        ("tekken-num3", "a1234", ["a", "1", "234"]),
+        ("cohere2moe", "aB 1234", ["aB", " ", "1", "234"]),
+        ("flint", "aB's中文 ~1", ["aB's", "中文", " ~", "1"]),
+        ("spark2_5", "a.\n\n12", ["a", ".", "\n", "\n", "1", "2"]),
+        ("raon", "a e\u0301 中文1234", ["a é", " 中文", "1", "234"]),
+        ("zonos3", "a b, c?! 1234", ["a b, c", "?!", " ", "123", "4"]),
+        ("nemotron-3.5-embed", "<\u200cs", ["<s"]),
     ],
 )
 def test_names_split_as_in_llama_cpp(tiny, name, text, pretokens):
@@ -178,6 +192,22 @@ def test_every_name_loads_and_keeps_the_text(tiny):
     for name in SPLITS:
         tokenizer = tokwright.load(tiny(pre=name))
         assert tokenizer.decode(tokenizer.encode(text)) == text
+
+
+def test_mmbert_starts_each_line_with_a_marker(tiny):
+    tokens = ["▁", "a", "\n", "▁a", "a▁"]
+    mmbert = tokwright.load(
+        tiny(pre="mmbert", tokens=tokens, token_type=None, merges=["a ▁", "▁ a"])
+    )
+    assert mmbert.encode("a a\na") == [3, 3, 2, 3]
+
+
+def test_bert_with_the_keys_of_later_builds(tiny):
+    keys = {"model": "bert", "tokens": ["[UNK]", "▁É", "▁e"], "token_type": None}
+    cased = tokwright.load(tiny(**keys, **{"normalizer.lowercase": False}))
+    assert cased.encode("É e") == [1, 2]
+    uncased = tokwright.load(tiny(**keys, **{"normalizer.lowercase": True}))
+    assert uncased.encode("É e\u0301") == [2, 2]
 
 
 @pytest.mark.parametrize(("name", "message"), [("gpt-9", "'gpt-9'"), (None, "missing")])

@@ -7,7 +7,16 @@ import msgspec
 from tokwright.core.data import Json
 from tokwright.core.errors import PatternNeeded, TokwrightError
 from tokwright.tokenizer.formats import gguf_config
-from tokwright.tokenizer.formats.gguf_splits import IGNORE_MERGES, MARKED, SPLITS
+from tokwright.tokenizer.formats.gguf_config import PREFIX
+from tokwright.tokenizer.formats.gguf_splits import IGNORE_MERGES, MARKED, NORMALIZERS, SPLITS
+from tokwright.tokenizer.formats.gguf_tokens import (
+    BYTE,
+    CONTROL,
+    NORMAL,
+    UNKNOWN,
+    UNUSED,
+    added_tokens,
+)
 from tokwright.tokenizer.model.alphabet import ALPHABET, spell
 from tokwright.tokenizer.model.definition import Definition
 from tokwright.tokenizer.model.models import BPE, ListedBPE, ScoredBPE, WordPiece
@@ -18,29 +27,40 @@ from tokwright.tokenizer.model.pipeline import (
     WORDPIECE_DECODER,
     AddedToken,
     Pipeline,
+    insert_step,
     marker_decoder,
     replace_step,
     sequence,
     split_step,
 )
 
-# GGUF took its token types from SentencePiece.
-_NORMAL, _UNKNOWN, _CONTROL, _USER_DEFINED, _UNUSED, _BYTE = range(1, 7)
-_PREFIX = "tokenizer.ggml."
-# llama.cpp takes these as control tokens, whatever type the file gives them.
-_ALWAYS_CONTROL = {"<|endoftext|>", "<|end_of_text|>", "<|eot_id|>", "<|eom_id|>", "<|im_end|>"}
-_ALWAYS_CONTROL |= {"<|end|>", "<end_of_turn>", "<EOT>", "<eos>", "<turn|>", "<|tool_response>"}
-_ALWAYS_CONTROL |= {"<｜end▁of▁sentence｜>", "<|repo_name|>", "<|file_sep|>"}
-_ALWAYS_CONTROL |= {f"<|fim_{part}|>" for part in ("prefix", "middle", "suffix", "pad")}
-_ALWAYS_CONTROL |= {f"<｜fim▁{part}｜>" for part in ("begin", "hole", "end")}
+_DECOMPOSED_PARTS = "[\\p{M}\u1160-\u11ff]"
+# llama.cpp's BERT puts the first character of its decomposition in place of each character: `e`
+# for `é`, and `ᄒ` for `한`. It keeps the marks that were in the text already, so a control
+# character shields those, and BERT's own normalizer removes that afterwards.
+_FIRST_OF_EACH_DECOMPOSITION = (
+    insert_step(f"(?={_DECOMPOSED_PARTS})", "\x01"),
+    {"type": "NFD"},
+    replace_step(f"(?<=[^\x01]){_DECOMPOSED_PARTS}", "", "Regex"),
+)
+# To llama.cpp these part two words. BERT drops the first three, and has no use for the marker.
+_OTHER_WORD_BREAKS = replace_step(
+    rf"[\x0b\x0c\x{{85}}]|(?<=[\p{{L}}\p{{N}}]){MARKER}(?=[\p{{L}}\p{{N}}])", " ", "Regex"
+)
+_MARK_EACH_LINE = (
+    {"type": "Prepend", "prepend": MARKER},
+    replace_step(rf"\A{MARKER}(?=[\n{MARKER}])", "", "Regex"),
+    insert_step(rf"(?<=\n)(?=[^\n{MARKER}])", MARKER),
+)
+# llama.cpp has no limit, but the time that `tokenizers` takes grows with the cube of a word.
+_LONGEST_WORD = 1000
 
 
 class _File(msgspec.Struct):
-    """The keys under `tokenizer.ggml`, and the model's name."""
+    """The keys under `tokenizer.ggml`."""
 
     model: str
     tokens: list[str]
-    name: str
     pre: str = ""
     token_type: list[int] = []
     scores: list[float] = []
@@ -49,7 +69,7 @@ class _File(msgspec.Struct):
     add_space_prefix: bool | None = None
     remove_extra_whitespaces: bool = False
     precompiled_charsmap: list[int] = []
-    lowercase: bool = msgspec.field(default=True, name="normalizer.lowercase")
+    lowercase: bool | None = msgspec.field(default=None, name="normalizer.lowercase")
     strip_accents: bool | None = msgspec.field(default=None, name="normalizer.strip_accents")
     nfc: bool = msgspec.field(default=False, name="normalizer.nfc")
     prepend_scheme: str = msgspec.field(default="never", name="metaspace.prepend_scheme")
@@ -72,11 +92,12 @@ def _without_config(file: _File, pattern: str | None, metadata: Json) -> Definit
     if file.model == "t5":
         return _unigram(file, *gguf_config.wrapping(metadata, file.tokens))
     if file.model == "bert":
-        return _wordpiece(file)
+        return _wordpiece(file, metadata)
+    added = added_tokens(metadata, file.tokens, file.token_type)
     if file.model in ("llama", "gemma4") or (file.model == "gpt2" and file.pre in MARKED):
-        return _marked_bpe(file)
+        return _marked_bpe(file, added)
     if file.model == "gpt2":
-        return _byte_level_bpe(file, pattern)
+        return _byte_level_bpe(file, added, pattern)
     raise TokwrightError(
         f"its tokenizer.ggml.model is {file.model[:40]!r}, not gpt2, llama, gemma4, bert or t5"
     )
@@ -84,18 +105,18 @@ def _without_config(file: _File, pattern: str | None, metadata: Json) -> Definit
 
 def needs_pattern(metadata: Json) -> bool:
     """Whether the file is a byte-level BPE whose pre-tokenizer we do not know by its name."""
-    name = metadata.get(_PREFIX + "pre", "")
-    return metadata.get(_PREFIX + "model") == "gpt2" and name not in SPLITS and name not in MARKED
+    name = metadata.get(PREFIX + "pre", "")
+    return metadata.get(PREFIX + "model") == "gpt2" and name not in SPLITS and name not in MARKED
 
 
 def _checked(metadata: Json) -> _File:
-    keys = {k.removeprefix(_PREFIX): v for k, v in metadata.items() if k.startswith(_PREFIX)}
+    keys = {k.removeprefix(PREFIX): v for k, v in metadata.items() if k.startswith(PREFIX)}
     if not keys.get("tokens"):
         raise TokwrightError("it holds no vocabulary (of a split model, only the first part does)")
-    file = msgspec.convert(keys | {"name": str(metadata.get("general.name", "")).lower()}, _File)
+    file = msgspec.convert(keys, _File)
     size = len(file.tokens)
     file.tokens = [token or f"[EMPTY_{i}]" for i, token in enumerate(file.tokens)]
-    file.token_type = (file.token_type or [_NORMAL] * size)[:size]
+    file.token_type = (file.token_type or [NORMAL] * size)[:size]
     file.scores = (file.scores or [0.0] * size)[:size]
     if min(len(file.token_type), len(file.scores)) < size:
         raise TokwrightError("it has fewer scores or token types than tokens")
@@ -110,7 +131,7 @@ def _checked(metadata: Json) -> _File:
     return file
 
 
-def _byte_level_bpe(file: _File, pattern: str | None) -> Definition:
+def _byte_level_bpe(file: _File, added: tuple[AddedToken, ...], pattern: str | None) -> Definition:
     if not (patterns := SPLITS.get(file.pre)):
         if pattern is None:
             named = f"{file.pre[:40]!r}, which we do not know" if file.pre else "missing"
@@ -120,7 +141,6 @@ def _byte_level_bpe(file: _File, pattern: str | None) -> Definition:
         patterns = (resolve(pattern),)
     ends_as_gpt2 = patterns[-1] == PATTERNS["gpt2"]
     splits = [split_step(regex) for regex in patterns[: len(patterns) - ends_as_gpt2]]
-    added = _added_tokens(file)
     splits.append(BYTE_LEVEL | {"use_regex": ends_as_gpt2})
     # Added tokens are plain text. DeepSeek's `ü` must not decode as the byte that it spells.
     plain = [token.content for token in added if len(token.content) == 1]
@@ -139,10 +159,10 @@ def _byte_level_bpe(file: _File, pattern: str | None) -> Definition:
         ignore_merges=file.pre in IGNORE_MERGES,
     )
     decoder = sequence("decoder", (*respell, BYTE_LEVEL))
-    return Definition(Pipeline((), tuple(splits), added, decoder), model)
+    return Definition(Pipeline(NORMALIZERS.get(file.pre, ()), tuple(splits), added, decoder), model)
 
 
-def _marked_bpe(file: _File) -> Definition:
+def _marked_bpe(file: _File, added: tuple[AddedToken, ...]) -> Definition:
     """A BPE over characters, from SentencePiece's scores or from merges."""
     scored = file.model == "llama"
     prefix = scored and file.add_space_prefix is not False
@@ -153,18 +173,20 @@ def _marked_bpe(file: _File) -> Definition:
     vocab = _ids(file.tokens)
     model: BPE
     if scored:
-        rows = zip(file.tokens, file.scores, file.token_type, strict=True)
-        scores = {token: score for token, score, kind in rows if kind == _NORMAL}
-        model = ScoredBPE(vocab=vocab, scores=scores)
+        # llama.cpp merges into a token of any type, where SentencePiece takes only normal ones.
+        model = ScoredBPE(vocab=vocab, scores=dict(zip(file.tokens, file.scores, strict=True)))
     else:
         model = ListedBPE(vocab=vocab, listed=_merges(file))
         # llama.cpp splits at line ends, which matters only if a token reaches over one.
         if any("\n" in token and token.strip("\n") for token in file.tokens):
             splits = (split_step(r"\n+"),)
-    unknown = file.tokens[file.token_type.index(_UNKNOWN)] if _UNKNOWN in file.token_type else None
+        if file.pre == "mmbert":  # Each line starts with a marker, and each marker starts a word.
+            normalizers += _MARK_EACH_LINE
+            splits, prefix = (split_step(rf"\n+|{MARKER}[^\n{MARKER}]*"),), True
+    unknown = file.tokens[file.token_type.index(UNKNOWN)] if UNKNOWN in file.token_type else None
     unknown = file.token(file.unknown_token_id) or unknown
     model = replace(model, unknown_token=unknown, byte_fallback="<0x0A>" in vocab)
-    pipeline = Pipeline(normalizers, splits, _added_tokens(file), marker_decoder(prefix))
+    pipeline = Pipeline(normalizers, splits, added, marker_decoder(prefix))
     return Definition(pipeline, model)
 
 
@@ -179,22 +201,34 @@ def _merges(file: _File) -> list[str]:
     return list(dict.fromkeys(file.merges))
 
 
-def _wordpiece(file: _File) -> Definition:
+def _wordpiece(file: _File, metadata: Json) -> Definition:
     """GGUF marks the pieces that start a word, where WordPiece marks those that do not."""
 
     def respelled(token: str, kind: int) -> str:
-        if kind != _NORMAL or (token[0], token[-1]) == ("[", "]"):
+        if kind != NORMAL or (token[0], token[-1]) == ("[", "]"):
             return token
         return token[1:] if token.startswith(MARKER) else "##" + token
 
     file.tokens = list(map(respelled, file.tokens, file.token_type))
-    vocab = _ids(file.tokens)
-    model = WordPiece(vocab=vocab, unknown_token=file.token(file.unknown_token_id) or "[UNK]")
-    normalizer = {"type": "BertNormalizer", "clean_text": True, "handle_chinese_chars": True}
-    normalizer |= {"strip_accents": file.strip_accents, "lowercase": file.lowercase}
-    split = {"type": "BertPreTokenizer"}
-    pipeline = Pipeline((normalizer,), (split,), _added_tokens(file), WORDPIECE_DECODER)
-    return Definition(pipeline, model)
+    unknown = file.token(file.unknown_token_id) or "[UNK]"
+    model = WordPiece(vocab=_ids(file.tokens), unknown_token=unknown, max_word_chars=_LONGEST_WORD)
+    added = added_tokens(metadata, file.tokens, file.token_type)
+    splits = ({"type": "BertPreTokenizer"},)
+    pipeline = Pipeline(_bert_normalizers(file), splits, added, WORDPIECE_DECODER)
+    words_stand_alone = not any(" " in token.content for token in added)
+    return Definition(pipeline, model, word_prefix=" " if words_stand_alone else None)
+
+
+def _bert_normalizers(file: _File) -> tuple[Json, ...]:
+    lowercase = file.lowercase is not False
+    bert = {"type": "BertNormalizer", "clean_text": True, "handle_chinese_chars": True}
+    steps = (_OTHER_WORD_BREAKS, bert | {"strip_accents": False, "lowercase": lowercase})
+    if file.lowercase is None and file.strip_accents is None:
+        return (*_FIRST_OF_EACH_DECOMPOSITION, *steps)
+    # Only later builds write these two keys, and they drop every mark when they strip accents.
+    if lowercase if file.strip_accents is None else file.strip_accents:
+        return (*_FIRST_OF_EACH_DECOMPOSITION, replace_step(r"\p{M}", "", "Regex"), *steps)
+    return steps
 
 
 def _unigram(file: _File, bos: int | None, eos: int | None) -> Definition:
@@ -204,8 +238,8 @@ def _unigram(file: _File, bos: int | None, eos: int | None) -> Definition:
     proto = sentencepiece.parse(b"")
     unknown = file.token(2 if file.unknown_token_id is None else file.unknown_token_id)
     for token, score, kind in zip(file.tokens, file.scores, file.token_type, strict=True):
-        kind = {_UNKNOWN: _CONTROL, _BYTE: _UNUSED}.get(kind, kind)
-        proto.pieces.add(piece=token, score=score, type=_UNKNOWN if token == unknown else kind)
+        kind = {UNKNOWN: CONTROL, BYTE: UNUSED}.get(kind, kind)
+        proto.pieces.add(piece=token, score=score, type=UNKNOWN if token == unknown else kind)
     # SentencePiece finds BOS and EOS by name, and has none if no piece has that name.
     proto.trainer_spec.bos_piece = file.token(bos) or "[no BOS]"
     proto.trainer_spec.eos_piece = file.token(eos) or "[no EOS]"
@@ -214,22 +248,3 @@ def _unigram(file: _File, bos: int | None, eos: int | None) -> Definition:
     spec.add_dummy_prefix = bool(file.add_space_prefix)
     spec.remove_extra_whitespaces = file.remove_extra_whitespaces
     return sentencepiece.read(proto.SerializeToString())
-
-
-def _added_tokens(file: _File) -> tuple[AddedToken, ...]:
-    added = []
-    for i, (token, kind) in enumerate(zip(file.tokens, file.token_type, strict=True)):
-        if kind in (_UNKNOWN, _CONTROL, _USER_DEFINED) or token in _ALWAYS_CONTROL:
-            special = kind != _USER_DEFINED or token in _ALWAYS_CONTROL or token == "</s>"
-            added.append(
-                AddedToken(id=i, content=token, special=special, **_stripping(file, token))
-            )
-    return tuple(added)
-
-
-def _stripping(file: _File, token: str) -> Json:
-    """GGUF has no key for the tokens that take the spaces beside them: llama.cpp goes by names."""
-    if "phi-3" in file.name or "phi3" in file.name:
-        return {"rstrip": token not in ("<unk>", "<s>", "<|endoftext|>")}
-    jina = token == "<mask>" and file.pre.startswith("jina-v2")
-    return {"lstrip": jina or (token == "[MASK]" and "modern-bert" in file.name)}

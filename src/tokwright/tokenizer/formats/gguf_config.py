@@ -69,6 +69,8 @@ def wrapping(metadata: Json, tokens: list[str]) -> tuple[int | None, int | None]
     always_bos = model == "gemma4" or (model == "gpt2" and name == "gemma4")
     add_bos = always_bos or metadata.get(PREFIX + "add_bos_token", usual_bos)
     add_eos = metadata.get(PREFIX + "add_eos_token", model == "t5")
+    if model == "gpt2":  # We take this default for no token's name, but llama.cpp does add it.
+        ids = {"bos": 11, "eos": 11} | ids if len(tokens) > 11 else ids
     return ids.get("bos") if add_bos else None, ids.get("eos") if add_eos else None
 
 

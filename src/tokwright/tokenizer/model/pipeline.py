@@ -129,6 +129,11 @@ def replace_step(old: str, new: str, kind: str = "String") -> Json:
     return {"type": "Replace", "pattern": {kind: old}, "content": new}
 
 
+def insert_step(place: str, text: str) -> Json:
+    """Insert wherever the regex looks around a place, but at the start: there 0.23 would panic."""
+    return replace_step(rf"{place}(?<=[\s\S])", text, "Regex")
+
+
 def marker_decoder(dummy_prefix: bool) -> Json:
     """The decoder for SentencePiece's spellings."""
     decoders = [replace_step(MARKER, " "), {"type": "ByteFallback"}, {"type": "Fuse"}]
