@@ -51,8 +51,8 @@ def test_each_name_splits_and_wraps_as_in_llama_cpp(tmp_path, every_pair, name):
 @pytest.mark.parametrize("name", ["bert-bge", "phi-3", "mpt"])
 def test_published_files_give_llama_cpps_ids_on_the_default_inputs(cli, tmp_path, name):
     (path := tmp_path / "vocab.gguf").write_bytes(content(vocab_file(name)))
-    status, out, _ = cli("diff", path, llama_cpp.program(path))
-    assert status == 0, out
+    status, out, err = cli("diff", path, llama_cpp.program(path))
+    assert status == 0, out + err
     before, after = tokwright.load(path).wrapping
     assert before + after == llama_cpp.encoder(path)("", add_special=True)
 
