@@ -28,6 +28,7 @@ RUNS = [
     (0, "compare gpt2 google-t5/t5-small {spiece} --metrics all"),
     (0, "compare gpt2 --corpus text --corpus rows.parquet --unit icu --format csv"),
     (0, "compare gpt2 --corpus text --cluster {cluster}"),
+    (0, f"count gpt2 {SMOL} --corpus text --corpus chats.jsonl --price 0.15"),
     (0, f"show gpt2 {SMOL} {{spiece}} --text 'Hello, world'"),
     (1, f"diff gpt2 {SMOL}"),
     (0, "audit gpt2"),
@@ -47,6 +48,7 @@ def write_corpus() -> None:
     Path("text").mkdir()
     Path("text/eng_Latn.txt").write_text("\n".join(ENGLISH * 20), "utf-8")
     Path("text/hin_Deva.txt").write_text("\n".join(HINDI * 20), "utf-8")
+    Path("chats.jsonl").write_text('{"messages": [{"role": "user", "content": "Hi"}]}\n')
     pq.write_table(pa.table({"text": ENGLISH}), "rows.parquet")
 
 

@@ -140,18 +140,18 @@ def test_a_bad_template_fails_by_cause_and_the_next_one_renders(source, reason, 
 
 def test_many_conversations_keep_their_order_and_a_refusal_has_its_index():
     source = "{{ messages[0].n if messages[0].n < 1100 else raise_exception('no') }}"
-    records = [b'{"messages": [{"n": %d}]}' % n for n in range(1200)]
+    records = [Conversation([{"n": n}]) for n in range(1200)]
     template = ChatTemplate({"default": source})
-    texts = [row.tobytes() for part in template.render_json(records[:1100]) for row in rows(part)]
+    texts = [row.tobytes() for part in template.render_all(records[:1100]) for row in rows(part)]
     assert texts == [b"%d" % n for n in range(1100)]
     with pytest.raises(TemplateFailed) as failure:
-        list(template.render_json(records))
+        list(template.render_all(records))
     assert failure.value.index == 1100
 
 
 def test_much_output_comes_in_bounded_parts():
     template = ChatTemplate({"default": "{{ messages[0].role * 200000 }}"})
-    parts = list(template.render_json([b'{"messages": [{"role": "a"}]}'] * 100))
+    parts = list(template.render_all([Conversation([{"role": "a"}])] * 100))
     assert sum(map(len, parts)) == 100
     assert max(len(part.values) for part in parts) < 9 << 20
 

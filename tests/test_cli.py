@@ -30,7 +30,7 @@ def test_the_default_table_fits_and_ends_with_a_verdict(cli, textbook):
     status, out, err = cli("compare", f"llama={path_of('llama3')}", *names)
     assert (status, err) == (0, "")
     assert max(map(cell_len, out.splitlines())) <= 80
-    assert "Verdict: llama needs" in out.split("\n\n")[-1]
+    assert "Verdict: choose llama," in out.split("\n\n")[-1]
     assert "model-written" in out
 
 

@@ -61,13 +61,6 @@ def test_a_dropped_character_is_in_no_later_span():
     assert [piece.text for piece in real("bert").pieces("है,")] == ["ह", ","]
 
 
-def test_a_winner_that_discards_whitespace_is_called_out():
-    code = ["if x:\n" + "\t \n" * n + "    y" for n in range(5, 25)]
-    result = tokwright.compare([real("gpt2"), real("bert")], {"code": code})
-    assert result.verdict["cheapest"] == "bert"
-    assert " ".join(result.render().split()).endswith("as it does for code, choose gpt2.")
-
-
 def test_an_example_is_the_first_word_that_shows_the_loss():
     (row,) = tokwright.compare(real("t5"), {"g": ["fine", "so f{x} is", "{"]}).rows
     example = {"document": 2, "char": "{", "text": "f{x}", "decoded": "f<unk>x<unk>"}

@@ -160,7 +160,7 @@ def test_an_unknown_keyword_is_an_error(name):
             call_with_least(name, sampels=5, **corpus)
 
 
-@pytest.mark.parametrize("name", [name for name in COMMANDS if takes(name, "corpus")])
+@pytest.mark.parametrize("name", [x for x in COMMANDS if takes(x, "corpus") and x != "count"])
 def test_a_way_of_reading_needs_something_to_read(name):
     output = {"output": "page.md"} if name == "report" else {}
     with pytest.raises(TokwrightError, match="--group-field needs --corpus"):

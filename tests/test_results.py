@@ -18,6 +18,7 @@ from tokwright.commands.audit.result import Audit
 from tokwright.commands.bench.result import Bench
 from tokwright.commands.compare.result import Comparison
 from tokwright.commands.convert.result import Conversion, KnownDifference
+from tokwright.commands.count.result import Count
 from tokwright.commands.diff.result import Diff
 from tokwright.commands.equalize.result import Equalization
 from tokwright.commands.morphology.result import Morphology
@@ -96,6 +97,11 @@ RUNS = {
     "compare one document": (
         Comparison,
         lambda: tokwright.compare(["low", "bytes"], {"zh": ["低"]}, per_document=True),
+    ),
+    "count": (Count, lambda: tokwright.count(["low", "bytes"], TEXT, per_document=True)),
+    "count with limits": (
+        Count,
+        lambda: tokwright.count("low", TEXT, context=2, price=1, per_document=True),
     ),
     "show": (Shown, lambda: tokwright.show(["low", "lossy.json"], ["slow", ""])),
     "diff": (Diff, lambda: tokwright.diff("low", "bytes", TEXT)),

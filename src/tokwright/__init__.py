@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from tokwright.commands.compare.result import Comparison as Comparison
     from tokwright.commands.convert.command import convert as convert
     from tokwright.commands.convert.result import Conversion as Conversion
+    from tokwright.commands.count.command import count as count
+    from tokwright.commands.count.result import Count as Count
     from tokwright.commands.diff.command import diff as diff
     from tokwright.commands.diff.result import Diff as Diff
     from tokwright.commands.equalize.command import equalize as equalize
@@ -47,6 +49,8 @@ _HOMES = {
     "Result": "commands.result",
     "compare": "commands.compare.command",
     "Comparison": "commands.compare.result",
+    "count": "commands.count.command",
+    "Count": "commands.count.result",
     "show": "commands.show.command",
     "Shown": "commands.show.result",
     "diff": "commands.diff.command",

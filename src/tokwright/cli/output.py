@@ -17,7 +17,7 @@ def emit(result: "Result", format: str) -> None:
         for note in getattr(result, "notes", ()):
             print(printable(note), file=sys.stderr)
     color = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    sys.stdout.write(result.render(format, color))
+    sys.stdout.writelines(result._printed(format, color))
     sys.stdout.flush()
 
 

@@ -24,6 +24,7 @@ OPPOSITES = {
 }
 PROGRESS_LABELS = {
     "compare": "Comparing",
+    "count": "Counting",
     "diff": "Diffing",
     "audit": "Auditing",
     "convert": "Verifying",
@@ -45,6 +46,13 @@ Call = Callable[..., Any]
 def _show(call: Call, *, text: Sequence[str] = ()) -> None:
     """Without `text`, it splits standard input, less its last line end."""
     call(text=text or _read_stdin())
+
+
+def _count(call: Call, *, corpus: Sequence[str] = ()) -> None:
+    """Without `corpus`, it reads standard input."""
+    if not corpus and (sys.stdin is None or sys.stdin.isatty()):
+        raise TokwrightError("give the documents with --corpus, or on standard input")
+    call(corpus=corpus or "-")
 
 
 def _diff(call: Call) -> int:
@@ -76,6 +84,7 @@ def _report(call: Call, *, output: str) -> None:
 # help, and it returns the exit status.
 WRAPPERS: dict[str, Callable[..., int | None]] = {
     "show": _show,
+    "count": _count,
     "diff": _diff,
     "audit": _audit,
     "tables": _tables,
@@ -90,7 +99,7 @@ def _read_stdin() -> str:
         data = sys.stdin.buffer.read(MAX_STDIN_BYTES + 1)
         if len(data) > MAX_STDIN_BYTES:
             limit = MAX_STDIN_BYTES >> 20
-            raise TokwrightError(f"it is over the limit of {limit} MiB: `compare` counts a corpus")
+            raise TokwrightError(f"it is over the limit of {limit} MiB: `count` counts a corpus")
         if not data:
             raise TokwrightError("it is empty: pipe a text in, or use --text")
         text = data.decode("utf-8-sig")

@@ -1,6 +1,6 @@
 """What every command returns. Each command's own `result.py` declares its attributes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import FrozenInstanceError
 from typing import TYPE_CHECKING, Any, Self, get_args, get_type_hints, is_typeddict
 
@@ -39,10 +39,10 @@ class Result:
     """The signature on one line, as `cite()` gives it."""
 
     # The JSON of each key is the one copy that nobody can edit.
-    _encoded: dict[str, bytes]
+    _encoded: Mapping[str, bytes]
     _view: ViewMaker
 
-    def __init__(self, encoded: dict[str, bytes], view: ViewMaker) -> None:
+    def __init__(self, encoded: Mapping[str, bytes], view: ViewMaker) -> None:
         vars(self).update(_encoded=encoded, _view=view)
 
     @classmethod
@@ -107,10 +107,16 @@ class Result:
         tokenizer,document,index,id,piece,bytes,start,end,text,special,unknown
         low,1,0,257,low,6c6f77,0,3,low,False,False
         """
+        return "".join(self._printed(format, color))
+
+    def _printed(self, format: str, color: bool) -> Iterator[str]:
+        """The text of `render` in parts, for a result that is too long to hold at once."""
+        yield self._whole_text(format, color)
+
+    def _whole_text(self, format: str, color: bool) -> str:
         one_of("--format", format, FORMATS)
         if format == "json":
-            text = msgspec.json.format(msgspec.json.encode(self.to_dict())).decode()
-            return _TERMINAL_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n"
+            return json_text(self.to_dict())
         view = self._view(self.to_dict())
         if format == "table":
             from tokwright.render import terminal
@@ -161,7 +167,7 @@ class Result:
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and other._encoded == self._encoded
 
-    def __reduce__(self) -> tuple[type[Self], tuple[dict[str, bytes], ViewMaker]]:
+    def __reduce__(self) -> tuple[type[Self], tuple[Mapping[str, bytes], ViewMaker]]:
         return type(self), (self._encoded, self._view)
 
     def __repr__(self) -> str:
@@ -169,6 +175,11 @@ class Result:
 
     def _repr_html_(self) -> str:
         return formats.to_html(self._view(self.to_dict()))
+
+
+def json_text(value: object) -> str:
+    text = msgspec.json.format(msgspec.json.encode(value)).decode()
+    return _TERMINAL_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n"
 
 
 def _tables_in(data: Row) -> dict[str, list[Row]]:

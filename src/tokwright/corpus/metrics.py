@@ -1,5 +1,6 @@
 """The figures of one tokenizer on one group. docs/compare.md defines them."""
 
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -89,5 +90,21 @@ def losses(tokenizer: Tokenizer, tally: TokenTally, chars: int) -> dict[str, Any
         **{f"{cause}_chars": lost[cause] for cause in CAUSES},
         "missing_share": missing,
         "lossy": missing > LOSSY_SHARE,
+        "altered": _alteration(tokenizer, tally, chars),
         "loss_examples": examples,
     }
+
+
+def _alteration(tokenizer: Tokenizer, tally: TokenTally, chars: int) -> str | None:
+    """How the tokenizer makes this into another text, if it does so to over LOSSY_SHARE of it.
+
+    A space beside a comma, or a full-width comma made narrow, leaves the text what it was.
+    """
+    lost, most = tally.loss.chars, LOSSY_SHARE * chars
+    if min(lost["spacing"], tally.layout_chars) > most:
+        return "flattened"
+    if lost["normalized"] > most and (example := tally.loss.example("normalized")):
+        is_variant = unicodedata.decomposition(example.char).startswith("<")
+        if not is_variant or tokenizer.losses("Aé")["normalized"]:
+            return "rewritten"
+    return None

@@ -1,5 +1,7 @@
 """One pass over a corpus, into sums that add across shards."""
 
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import starmap
 
@@ -8,8 +10,10 @@ import numpy as np
 from tokwright.core.jit import kernel
 from tokwright.core.ragged import Array
 from tokwright.corpus.corpus import Corpus, Shard
+from tokwright.corpus.distribution import Distribution, DocumentLengths
 from tokwright.corpus.lexicon import Batch, Lexicon, lexicons, shared_cuts
 from tokwright.corpus.loss import LossTally
+from tokwright.corpus.markup import layout_chars, special_strings
 from tokwright.corpus.units import TextCounts, Unit, survey
 from tokwright.corpus.workers import Workers
 from tokwright.tokenizer.base import Tokenizer
@@ -32,6 +36,10 @@ class TokenTally:
     word_tokens: int = 0
     continued_words: int = 0
     loss: LossTally = field(default_factory=LossTally)
+    lengths: Distribution = field(default_factory=Distribution)
+    special_strings: Counter[str] = field(default_factory=Counter)
+    layout_chars: int = 0
+    """Counted only where the tokenizer changes some whitespace."""
 
     def add(self, other: "TokenTally") -> None:
         ids, places = np.unique(np.concatenate([self.ids, other.ids]), return_inverse=True)
@@ -41,6 +49,9 @@ class TokenTally:
         for name in ("blocks", "pretokens", "words", "word_tokens", "continued_words"):
             setattr(self, name, getattr(self, name) + getattr(other, name))
         self.loss.add(other.loss)
+        self.lengths += other.lengths
+        self.special_strings += other.special_strings
+        self.layout_chars += other.layout_chars
 
 
 @dataclass(eq=False)
@@ -50,8 +61,8 @@ class GroupTally:
     block_documents: Array
     block_units: Array
     tokenizers: list[TokenTally]
-    documents: list[tuple[int, str, list[int]]]
-    """If asked for: each document's number, text and token counts."""
+    documents: list[DocumentLengths]
+    """If asked for, and only until `tally` hands them on."""
 
     def add(self, other: "GroupTally") -> None:
         self.text += other.text
@@ -68,12 +79,14 @@ def tally(
     unit: Unit,
     specials: str,
     workers: Workers,
-    per_document: bool = False,
+    per_document: Callable[[DocumentLengths], None] | None = None,
 ) -> list[GroupTally]:
     cuts = shared_cuts([tokenizer.cut(specials) for tokenizer in tokenizers])
-    work = _Task(tokenizers, cuts, unit, specials, per_document)
+    work = _Task(tokenizers, cuts, unit, specials, per_document is not None)
     groups: dict[str, GroupTally] = {}
     for part in workers.map(work, corpus):
+        while per_document and part.documents:
+            per_document(part.documents.pop())
         if (whole := groups.setdefault(part.group, part)) is not part:
             whole.add(part)
     return [groups[group] for group in corpus.groups]
@@ -110,20 +123,25 @@ class _Task:
                 counted.continued_words = int(text.word_counts @ (lengths > 1))
                 tokens = lexicon.per_document(lengths)
                 counted.blocks = _by_block(blocks, tokens)
+                counted.lengths = Distribution.of(tokens)
+                if self.specials == "text":
+                    counted.special_strings = special_strings(tokenizer, batches)
+                if counted.loss.chars["spacing"]:
+                    counted.layout_chars = layout_chars(batches)
                 tallies[i] = counted
                 if self.per_document:
                     by_document[:, i] = tokens
             _count_pretokens(
                 [(self.tokenizers[i], tallies[i]) for i in members], batches, self.specials
             )
-        listed = (numbers.tolist(), shard.texts(), by_document.tolist()) if by_document.size else ()
+        listed = DocumentLengths(shard.group, numbers, by_document, shard.blocks)
         return GroupTally(
             shard.group,
             text.counts,
             np.bincount(blocks, minlength=BLOCKS),
             _by_block(blocks, text.document_units),
             [tallies[i] for i in sorted(tallies)],
-            list(zip(*listed, strict=True)),
+            [listed] if self.per_document else [],
         )
 
 

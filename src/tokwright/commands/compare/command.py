@@ -9,11 +9,15 @@ from tokwright.commands.compare import bootstrap
 from tokwright.commands.compare import view as present
 from tokwright.commands.compare.result import Comparison
 from tokwright.commands.compare.rows import group_row, groups_with_draws, reference_group
-from tokwright.commands.compare.verdict import pair_ratios, summary_row, verdict
+from tokwright.commands.compare.verdict import pair_ratios, special_strings, summary_row, verdict
 from tokwright.commands.corpus_options import CorpusOptions, CorpusSpec, UnitName, open_corpus
+from tokwright.commands.lengths import lengths_of
 from tokwright.commands.options import Tokenizers
+from tokwright.commands.per_document import DocumentList
 from tokwright.commands.signature import signature
+from tokwright.commands.special_strings import special_notes
 from tokwright.core.errors import TokwrightError
+from tokwright.corpus.distribution import Distribution
 from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.metrics import LOSSY_SHARE, RENYI_ALPHA
 from tokwright.corpus.tally import BLOCKS, tally
@@ -68,7 +72,9 @@ def compare(
 
     warm_up()
     loaded = load_all(tokenizers, pattern)
-    tallies = tally(loaded, corpus, counted, specials, workers, per_document)
+    names = [tokenizer.name for tokenizer in loaded]
+    listed = DocumentList(names) if per_document else None
+    tallies = tally(loaded, corpus, counted, specials, workers, listed.add if listed else None)
     groups = groups_with_draws(tallies, corpus, counted, seed)
     main = [group for group in groups if not group.probe]
     base = reference_group(main, reference) if corpus.parallel else None
@@ -76,11 +82,20 @@ def compare(
         [group_row(tokenizer, t, g, base) for g in groups] for t, tokenizer in enumerate(loaded)
     ]
     cost_unit = "documents" if corpus.parallel else counted.name
+    main_rows = [of_tokenizer[: len(main)] for of_tokenizer in rows]
+    totals = bootstrap.totals([(g.tally, g.draws) for g in main], seed, corpus.parallel)
     summary = [
-        summary_row(tokenizer, t, main, rows[t][: len(main)], cost_unit)
+        summary_row(tokenizer, t, main, main_rows[t], cost_unit, totals)
         for t, tokenizer in enumerate(loaded)
     ]
-    ratios = pair_ratios(summary, main)
+    ratios = pair_ratios(summary, main, totals)
+    decided = verdict(summary, main_rows, ratios, corpus.parallel and len(main) > 1)
+    alignment = getattr(corpus, "alignment", None)
+    decided["shared_documents"] = alignment.shared if alignment else None
+    decided["total_documents"] = alignment.total if alignment else None
+    every = range(len(loaded))
+    lengths = [sum((g.tally.tokenizers[t].lengths for g in main), Distribution()) for t in every]
+    strings = [special_strings(main, t) for t in every]
 
     data = {
         "signature": signature(
@@ -100,15 +115,8 @@ def compare(
         "rows": [row for of_tokenizer in rows for row in of_tokenizer],
         "summary": summary,
         "ratios": ratios,
-        "verdict": verdict(summary, ratios, corpus.parallel and len(main) > 1),
-        "notes": corpus.notes(),
+        "verdict": decided,
+        "lengths": lengths_of(names, lengths),
+        "notes": [*corpus.notes(), *special_notes(loaded, strings)],
     }
-    if per_document:
-        names = [tokenizer.name for tokenizer in loaded]
-        data["documents"] = [
-            {"group": group.group, "document": number + 1, "text": text}
-            | {"tokens": dict(zip(names, tokens, strict=True))}
-            for group in tallies
-            for number, text, tokens in sorted(group.documents)
-        ]
-    return Comparison.of(data, view)
+    return Comparison.of(data, view)._listing(listed, corpus.groups)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from tokwright.commands.compare.verdict import is_flawed
 from tokwright.core.data import Row
 from tokwright.render.view import Cell, Table, Text, by
 
@@ -28,7 +29,7 @@ def grid(
             text = figure(row)
             if row["lossy"]:
                 line.append(too_low(text))
-            elif row["tokens"] == fewest and text != "–":
+            elif row["tokens"] == fewest and not is_flawed(row) and text != "–":
                 line.append(Text(text, "good"))
             else:
                 line.append(text)
@@ -39,6 +40,6 @@ def grid(
 
 def _winning_count(members: Sequence[Row]) -> int | None:
     """The fewest tokens among those that keep the text, or None if they all tie."""
-    counts = [row["tokens"] for row in members if not row["lossy"]]
+    counts = [row["tokens"] for row in members if not is_flawed(row)]
     fewest = min(counts, default=None)
     return None if counts.count(fewest) == len(members) else fewest

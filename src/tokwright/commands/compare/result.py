@@ -1,10 +1,10 @@
 """What `compare` returns. docs/compare.md defines the figures."""
 
-from typing import TypedDict
+from typing import Literal, TypedDict
 
-from tokwright.commands.result import Result
+from tokwright.commands.lengths import Lengths
+from tokwright.commands.per_document import ResultWithDocuments
 from tokwright.commands.signature import CorpusSignature
-from tokwright.core.data import Row
 
 
 class ComparisonSignature(CorpusSignature):
@@ -81,7 +81,9 @@ class ComparisonRow(TypedDict):
     spacing_chars: int
     missing_share: float
     lossy: bool
+    altered: Literal["flattened", "rewritten"] | None
     loss_examples: dict[str, LossExample]
+    special_strings: int
 
 
 class ComparisonSummary(TypedDict):
@@ -104,6 +106,8 @@ class ComparisonSummary(TypedDict):
     left_out: list[str]
     lost_chars: int
     lossy_groups: list[str]
+    special_strings: int
+    special_excess: int
 
 
 class PairRatio(TypedDict):
@@ -118,6 +122,15 @@ class PairRatio(TypedDict):
     gini_gap_high: float | None
 
 
+class Exclusion(TypedDict):
+    """How a tokenizer that is not ranked does on the groups whose text it keeps."""
+
+    tokenizer: str
+    kept_groups: int
+    cheaper_groups: int
+    best_elsewhere: bool
+
+
 class Verdict(TypedDict):
     excluded: list[str]
     cheapest: str | None
@@ -126,6 +139,9 @@ class Verdict(TypedDict):
     fairest: str | None
     fairest_runner_up: str | None
     fairest_is_clear: bool | None
+    exclusions: list[Exclusion]
+    shared_documents: int | None
+    total_documents: int | None
 
 
 class DocumentCounts(TypedDict):
@@ -136,7 +152,7 @@ class DocumentCounts(TypedDict):
     """The count of each tokenizer, by its name."""
 
 
-class Comparison(Result):
+class Comparison(ResultWithDocuments):
     """What each tokenizer costs each group, how fair it is, and what it loses.
 
     >>> _ = tokwright.train({"en": ["low low"]}, output="low", vocab_size=258)
@@ -150,21 +166,8 @@ class Comparison(Result):
     summary: list[ComparisonSummary]
     ratios: list[PairRatio]
     verdict: Verdict
+    lengths: list[Lengths]
+    """The documents of all the groups but the probes, without BOS, EOS or a chat template."""
     notes: list[str]
     documents: list[DocumentCounts]
     """Only there with `per_document=True`."""
-
-    def _tables(self) -> dict[str, list[Row]]:
-        tables = super()._tables()
-        if "documents" in tables:
-            tables["documents"] = document_records(tables["documents"])
-        return tables
-
-
-def document_records(documents: list[Row]) -> list[Row]:
-    """A flat record for each document and tokenizer."""
-    return [
-        document | {"tokens": tokens, "tokenizer": name}
-        for document in documents
-        for name, tokens in document["tokens"].items()
-    ]

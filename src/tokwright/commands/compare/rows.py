@@ -16,7 +16,7 @@ from tokwright.corpus.tally import GroupTally
 from tokwright.corpus.units import Unit
 from tokwright.tokenizer.base import Tokenizer
 
-_ENGLISH = regex.compile(r"(?i)(?:^|[-_. ])(?:en|eng|english)(?:$|[-_. ])")
+_ENGLISH = {"en", "eng", "english"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ def groups_with_draws(
 ) -> list[Group]:
     """The groups, probes last."""
     paired = [t for t in tallies if corpus.parallel and t.group not in corpus.probes]
-    draws = bootstrap.resample(paired, seed, corpus.documents(paired[0].group)) if paired else []
+    draws = bootstrap.resample(paired, seed, parallel=True) if paired else []
     others = [t for t in tallies if t not in paired]
     draws += [bootstrap.resample([t], seed)[0] for t in others]
     return [
@@ -66,12 +66,24 @@ def groups_with_draws(
 def reference_group(groups: list[Group], wanted: str | None) -> Group:
     by_name = {group.tally.group: group for group in groups}
     if wanted is None:
-        return by_name[next(filter(_ENGLISH.search, by_name), groups[0].tally.group)]
+        english = sorted(filter(_is_english, by_name), key=lambda name: len(_words_of(name)))
+        return by_name[english[0]] if english else groups[0]
     if wanted not in by_name:
         raise TokwrightError(
             f"--reference {wanted} is not a group: choose from {', '.join(by_name)}"
         )
     return by_name[wanted]
+
+
+def _is_english(group: str) -> bool:
+    """A name such as `de-en.de` holds a pair of languages, and then its own a second time."""
+    words = _words_of(group)
+    repeated = {word for word in words if words.count(word) > 1} - {"dev", "train", "test"}
+    return bool(_ENGLISH & (repeated or set(words)))
+
+
+def _words_of(group: str) -> list[str]:
+    return regex.split(r"[-_./ ]+", group.lower())
 
 
 def group_row(tokenizer: Tokenizer, t: int, group: Group, base: Group | None) -> Row:
@@ -106,4 +118,5 @@ def group_row(tokenizer: Tokenizer, t: int, group: Group, base: Group | None) ->
         **metrics.distribution(counted.counts, tokenizer.vocabulary.size),
         **metrics.token_shapes(tokenizer, counted),
         **metrics.losses(tokenizer, counted, text.chars),
+        "special_strings": counted.special_strings.total(),
     }

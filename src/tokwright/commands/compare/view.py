@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from tokwright.commands.compare.advice import PER_UNIT as PER_UNIT
+from tokwright.commands.compare.advice import verdict as verdict
 from tokwright.commands.compare.grid import grid, too_low
-from tokwright.commands.compare.result import document_records
 from tokwright.core.data import Row
 from tokwright.core.errors import TokwrightError
 from tokwright.render.view import (
@@ -13,7 +14,6 @@ from tokwright.render.view import (
     Text,
     View,
     by,
-    counted,
     listing,
     number,
     percent,
@@ -21,15 +21,6 @@ from tokwright.render.view import (
     visible,
 )
 
-PER_UNIT = {
-    "documents": "document",
-    "words": "word",
-    "whitespace": "whitespace word",
-    "icu": "ICU word",
-    "chars": "character",
-    "bytes": "byte",
-    "pattern": "pattern match",
-}
 CAUSES = {
     "unknown": "unknown token",
     "dropped": "dropped",
@@ -112,21 +103,9 @@ def choose_metrics(wanted: str | Sequence[str]) -> list[str]:
 
 
 def view(data: dict[str, Any], metrics: Sequence[str] = ()) -> View:
-    rows, names = data["rows"], [entry["tokenizer"] for entry in data["summary"]]
+    rows = data["rows"]
     main, probes = [r for r in rows if not r["probe"]], [r for r in rows if r["probe"]]
-    blocks: list[Table | Cell] = []
-    if documents := data.get("documents"):
-        cells = [
-            [
-                f"{d['group']} {d['document']}",
-                shorten(d["text"], 32),
-                *map(number, d["tokens"].values()),
-            ]
-            for d in documents
-        ]
-        blocks.append(Table("Tokens in each document", ["document", "text", *names], cells, "ll"))
-        rows = document_records(documents)
-    blocks.append(_costs(main, data))
+    blocks: list[Table | Cell] = [_costs(main, data)]
     if probes:
         title = "Probes: tokens (not in the figures below)"
         blocks.append(grid(title, probes, _plain("tokens"), rank=True))
@@ -204,83 +183,3 @@ def notes(data: dict[str, Any]) -> list[str]:
             f"No fertility, and left out of spread and Gini: {listing(left_out, 12)} ({why})."
         )
     return found
-
-
-def verdict(data: dict[str, Any]) -> tuple[list[str], list[str]]:
-    """The conclusion in sentences: the grounds, then the advice and any remark on it."""
-    decided, summary = data["verdict"], {s["tokenizer"]: s for s in data["summary"]}
-    per = PER_UNIT[data["summary"][0]["cost_unit"]]
-    lines = [
-        f"Not ranked: {name} loses over 1% of {listing(summary[name]['lossy_groups'], 4)}."
-        for name in decided["excluded"]
-    ]
-    cheapest, fairest = decided["cheapest"], decided["fairest"]
-    if cheapest is None:
-        return lines, ["Verdict: no winner. Choose a tokenizer that keeps this text."]
-    if decided["cheapest_runner_up"]:
-        lines.append(_cheapest(data, summary))
-    if fairest and (second := decided["fairest_runner_up"]):
-        best = summary[fairest]
-        doubt = ""
-        if best["gini"] == summary[second]["gini"]:
-            doubt = f", level with {second}"
-        elif decided["fairest_is_clear"] is False:
-            doubt = f", but within noise of {second}"
-        lines.append(
-            f"Fairest: {fairest}, with Gini {number(best['gini'], 3)} "
-            f"at {number(best['mean_cost'], 1)} tokens per {per}{doubt}."
-        )
-    best = summary[cheapest]
-    if not decided["cheapest_runner_up"]:
-        advice = f"{cheapest} needs {counted(best['tokens'], 'token')}"
-        if decided["excluded"]:
-            advice += " and is the only one that keeps the text"
-    elif not decided["cheapest_is_clear"]:
-        advice = (
-            f"this text does not separate {cheapest} from {decided['cheapest_runner_up']} on cost"
-        )
-    elif fairest not in (None, cheapest) and decided["fairest_is_clear"]:
-        extra = percent(summary[fairest]["tokens"] / best["tokens"] - 1)
-        advice = f"choose {cheapest} for cost, or {fairest} for fairness at {extra} more tokens"
-    else:
-        advice = f"choose {cheapest}"
-    remarks = []
-    if best["worst_premium"] and fairest and best["worst_group"] != data["signature"]["reference"]:
-        premium = f"{number(best['worst_premium'], 2, '×')} {data['signature']['reference']}"
-        remarks = [f"The costliest group of {cheapest} is {best['worst_group']}, at {premium}."]
-    elif not data["signature"]["parallel"] and len(data["rows"]) > len(summary):
-        remarks = ["Judging fairness needs --parallel text."]
-    return lines, [f"Verdict: {advice}.", *_respacing(data, cheapest), *remarks]
-
-
-def _respacing(data: dict[str, Any], winner: str) -> Iterator[str]:
-    """A warning if the winner changes whitespace, which saves tokens but is not counted as loss."""
-    respaced: dict[str, list[str]] = {}
-    for row in data["rows"]:
-        if (
-            not row["probe"]
-            and row["spacing_chars"] > data["signature"]["lossy_share"] * row["chars"]
-        ):
-            respaced.setdefault(row["tokenizer"], []).append(row["group"])
-    if winner in respaced:
-        yield f"But {winner} changes the whitespace of {listing(respaced[winner], 4)}."
-        faithful = [
-            s for s in data["summary"] if not s["lossy_groups"] and s["tokenizer"] not in respaced
-        ]
-        if faithful:
-            name = min(faithful, key=lambda entry: entry["tokens"])["tokenizer"]
-            yield f"If that matters, as it does for code, choose {name}."
-
-
-def _cheapest(data: dict[str, Any], summary: dict[str, Row]) -> str:
-    best, second = data["verdict"]["cheapest"], data["verdict"]["cheapest_runner_up"]
-    if summary[best]["tokens"] == summary[second]["tokens"]:
-        return f"Cheapest: {best} and {second} tie, at {number(summary[best]['tokens'])} tokens."
-    pair = next(r for r in data["ratios"] if {r["tokenizer"], r["against"]} == {best, second})
-    saving = percent(1 - summary[best]["tokens"] / summary[second]["tokens"])
-    line = f"Cheapest: {best}, with {saving} fewer tokens than {second}"
-    if not pair["ratio_low"]:
-        return f"{line} (too few documents for an interval)."
-    ends = (pair["ratio_low"], pair["ratio_high"])
-    low, high = sorted(1 - (end if pair["tokenizer"] == best else 1 / end) for end in ends)
-    return f"{line} (95% interval {percent(low)} to {percent(high)})."

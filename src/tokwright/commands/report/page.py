@@ -179,7 +179,9 @@ def _cards(data: Row) -> Iterator[Card]:
 
 
 def _scoreboard(data: Row) -> Table:
-    sound = [s["tokens"] for s in data["summary"] if not s["lossy_groups"]]
+    sound = [
+        s["tokens"] for s in data["summary"] if s["tokenizer"] not in data["verdict"]["excluded"]
+    ]
     lines: list[list[Cell]] = [
         [
             s["tokenizer"],

@@ -14,6 +14,7 @@ from tokwright.commands.compare.result import (
     PairRatio,
     Verdict,
 )
+from tokwright.commands.lengths import Lengths
 from tokwright.commands.morphology.result import (
     GoldFile,
     MorphologyRow,
@@ -70,6 +71,7 @@ class Report(Result):
     summary: list[ComparisonSummary]
     ratios: list[PairRatio]
     verdict: Verdict
+    lengths: list[Lengths]
     notes: list[str]
     domains: list[ComparisonRow]
     """The probes of the built-in sample."""

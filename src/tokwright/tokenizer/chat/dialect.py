@@ -23,9 +23,12 @@ _LOOP_FIELDS = frozenset(["first", "last", "index", "index0", "length"])
 
 
 def render(
-    templates: Mapping[str, str], conversation: Mapping[str, Any], variables: Mapping[str, object]
+    templates: Mapping[str, str],
+    variables: Mapping[str, object],
+    messages: list[dict[str, Any]],
+    tools: list[object] | None,
+    add_generation_prompt: bool,
 ) -> str:
-    messages, tools = conversation["messages"], conversation.get("tools")
     if not messages:
         raise TemplateError("there are no messages")
     name = "tool_use" if tools is not None and "tool_use" in templates else "default"
@@ -33,7 +36,11 @@ def render(
         raise TemplateError(f"none is named default, only {', '.join(sorted(templates))}")
     messages = list(map(_as_templates_expect, messages))
     return compiled(templates[name]).render(
-        variables, messages=messages, tools=tools, documents=None
+        variables,
+        messages=messages,
+        tools=tools,
+        documents=None,
+        add_generation_prompt=add_generation_prompt,
     )
 
 

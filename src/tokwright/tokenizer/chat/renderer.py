@@ -10,14 +10,14 @@ It covers the first conversations only, if the next has a fault or the texts hav
 import faulthandler
 import gc
 import json
+import marshal
 import pickle
 import signal
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any, NoReturn
+from typing import NoReturn
 
-import msgspec
 from jinja2 import TemplateSyntaxError
 
 from tokwright.core.errors import describe
@@ -57,7 +57,7 @@ def _answer(
     try:
         with _limited(seconds, memory):
             for conversation, limit in zip(conversations, longest, strict=True):
-                text = _utf8(render(templates, _parsed(conversation), variables))
+                text = _utf8(render(templates, variables, *marshal.loads(conversation)))
                 if len(text) > limit:
                     return texts, f"it writes more than the limit of {limit:,} bytes"
                 texts.append(text)
@@ -74,13 +74,6 @@ def _answer(
     except Exception as error:
         return texts, describe(error)
     return texts, None
-
-
-def _parsed(conversation: bytes) -> Any:
-    try:
-        return msgspec.json.decode(conversation)
-    except ValueError:  # Only the slower parser takes NaN and lone surrogates.
-        return json.loads(conversation)
 
 
 def _utf8(text: str) -> bytes:

@@ -6,19 +6,20 @@ the other threads free to run.
 
 import atexit
 import json
+import marshal
 import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from tokwright.core.errors import TokwrightError
+from tokwright.core.errors import TokwrightError, blame
 from tokwright.core.ragged import Ragged, as_array, offsets_of
 from tokwright.tokenizer.model.config import Config
 
@@ -68,25 +69,24 @@ class ChatTemplate:
 
     def render(self, conversation: Conversation) -> str:
         """The text that the model is fed. Encode it with `specials="parse"` and add no BOS."""
-        record = json.dumps({"messages": conversation.messages, "tools": conversation.tools})
-        (texts,) = self.render_json([record.encode()], conversation.add_generation_prompt)
+        (texts,) = self.render_all([conversation])
         return texts.values.tobytes().decode()
 
-    def render_json(
-        self, conversations: Sequence[bytes], add_generation_prompt: bool = False
-    ) -> Iterator[Ragged]:
-        """The UTF-8 for each JSON object of `messages` and `tools`, a few megabytes at a time."""
-        sizes = np.fromiter(map(len, conversations), np.int64, len(conversations))
+    def render_all(self, conversations: Iterable[Conversation]) -> Iterator[Ragged]:
+        """The UTF-8 of each conversation, a few megabytes at a time."""
+        # `marshal` takes plain data only, so no object with methods can reach a template.
+        with blame("a conversation holds something other than JSON"):
+            packed = [marshal.dumps(fields) for fields in map(_fields, conversations)]
+        sizes = np.fromiter(map(len, packed), np.int64, len(packed))
         offsets, first = offsets_of(sizes), 0
-        variables = {**self.special_tokens, "add_generation_prompt": add_generation_prompt}
-        while first < len(conversations):
+        while first < len(packed):
             fitting = int(np.searchsorted(offsets, offsets[first] + _REQUEST_BYTES))
-            stop = min(fitting, first + _REQUEST_CONVERSATIONS, len(conversations))
+            stop = min(fitting, first + _REQUEST_CONVERSATIONS, len(packed))
             size = int(offsets[stop] - offsets[first])
             texts, fault = _ask(
                 templates=self.sources,
-                variables=variables,
-                conversations=conversations[first:stop],
+                variables=self.special_tokens,
+                conversations=packed[first:stop],
                 longest=(_OUTPUT + _OUTPUT_PER_BYTE * sizes[first:stop]).tolist(),
                 seconds=SECONDS + _SECONDS_PER_BYTE * size,
                 memory=_MEMORY + _MEMORY_PER_BYTE * size,
@@ -95,6 +95,10 @@ class ChatTemplate:
             if fault is not None:
                 raise TemplateFailed.of(fault, first)
             yield texts
+
+
+def _fields(conversation: Conversation) -> Any:
+    return conversation.messages, conversation.tools, conversation.add_generation_prompt
 
 
 # Renderers that wait for a request. Each ends when its input closes, as it does when we exit.

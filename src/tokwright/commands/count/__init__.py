@@ -1,0 +1,1 @@
+"""`tokwright count`."""
