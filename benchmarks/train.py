@@ -1,9 +1,11 @@
 """`tokwright train` against other trainers: whole-process time, and what the result costs.
 
-All use the same split pattern, except gigatoken, whose trainer has GPT-2's built in.
+The trainers of a race use the same split pattern. gigatoken's has GPT-2's built in.
 Every result is judged by `tokwright compare` on the file that its trainer wrote.
+Name the parts to run, or none for all: see `PARTS`.
 """
 
+import string
 import sys
 import tarfile
 from pathlib import Path
@@ -68,8 +70,8 @@ def peer(package: str, script: str, size: int, out: str, *paths: Path) -> Comman
     return [python_with(package), "-c", PRELUDE + script, PATTERN, str(size), OUT / out, *paths]
 
 
-def ours(size: int, *options: str | Path) -> Command:
-    return [*TOKWRIGHT, "train", "--vocab-size", str(size), "-o", OUT / "ours", *options]
+def ours(size: int | str, *options: str | Path, out: str = "ours") -> Command:
+    return [*TOKWRIGHT, "train", "--vocab-size", str(size), "-o", OUT / out, "--force", *options]
 
 
 def judge(key: str, files: list[str], *options: str | Path) -> None:
@@ -86,13 +88,74 @@ def compression(size: int = 32_000) -> None:
         f"Compression: {size:,} tokens on {english.stat().st_size / 1e6:.0f} MB of English",
         {
             "tokwright": ours(size, "--corpus", english),
-            "gigatoken": peer("gigatoken", GIGATOKEN, size, "gigatoken.tiktoken", english),
             "rustbpe": peer("rustbpe", RUSTBPE, size, "rustbpe.tiktoken", english),
             "tokenizers 0.23": peer("tokenizers<0.24", TOKENIZERS, size, "hf.json", english),
         },
     )
     files = ["ours", "rustbpe.tiktoken", "hf.json"]
     judge("tokens", files, "--corpus", english, "--pattern", PATTERN)
+
+
+def gigatoken(size: int = 32_000) -> None:
+    english = large_corpus() / "en.txt"
+    race(
+        f"GPT-2's pattern: {size:,} tokens on {english.stat().st_size / 1e6:.0f} MB of English",
+        {
+            "tokwright": ours(size, "--corpus", english, "--pattern", "gpt2"),
+            "gigatoken": peer("gigatoken", GIGATOKEN, size, "gigatoken.tiktoken", english),
+        },
+    )
+    judge("tokens", ["ours", "gigatoken.tiktoken"], "--corpus", english, "--pattern", "gpt2")
+
+
+def superword(size: int = 32_000) -> None:
+    """Every hundredth line of the English is held out."""
+    seen, unseen = OUT / "seen.txt", OUT / "unseen.txt"
+    english = large_corpus() / "en.txt"
+    with english.open("rb") as lines, seen.open("wb") as rest, unseen.open("wb") as hundredth:
+        for number, line in enumerate(lines):
+            (rest if number % 100 else hundredth).write(line)
+    race(
+        f"Superwords: {size:,} tokens on {seen.stat().st_size / 1e6:.0f} MB of English",
+        {
+            "tokwright --superword": ours(size, "--corpus", seen, "--superword"),
+            "tokwright": ours(size, "--corpus", seen, out="plain"),
+            "tokwright, three sizes": ours("16000,32000,64000", "--corpus", seen, out="sweep"),
+        },
+    )
+    for text in (unseen, flores("devtest", "eng_Latn")):
+        print(f"  On {text.name}:")
+        judge("tokens", ["ours", "plain"], "--corpus", text)
+
+
+def ten_times_the_english() -> Path:
+    """Ten copies of it. In each, another tenth of the lines has its letters rotated.
+
+    Plain copies would add no new word, where real text keeps adding some.
+    """
+    if not (path := OUT / "tenfold.txt").exists():
+        letters = string.ascii_lowercase.encode()
+        with (draft := path.with_suffix(".partial")).open("wb") as file:
+            for copy in range(10):
+                rotated = bytes.maketrans(letters, letters[copy:] + letters[:copy])
+                with (large_corpus() / "en.txt").open("rb") as lines:
+                    for number, line in enumerate(lines):
+                        file.write(line.translate(rotated) if number % 10 == copy else line)
+        draft.rename(path)
+    return path
+
+
+def tenfold(size: int = 32_000) -> None:
+    text = ten_times_the_english()
+    race(
+        f"Ten times the text: {size:,} tokens on {text.stat().st_size / 1e6:,.0f} MB",
+        {
+            "tokwright": ours(size, "--corpus", text, "--pattern", "gpt2"),
+            "gigatoken": peer("gigatoken", GIGATOKEN, size, "gigatoken.tiktoken", text),
+            "tokwright --superword": ours(size, "--corpus", text, "--superword"),
+        },
+        runs=1,
+    )
 
 
 def fair_options(texts: dict[str, Path]) -> list[str]:
@@ -122,19 +185,35 @@ def flores(split: str, code: str) -> Path:
     return path
 
 
+def fair_on_flores() -> None:
+    for size, codes in ((10_000, FOUR), (4_000, FOUR), (16_000, OTHERS)):
+        fair("FLORES dev", size, {code: flores("dev", code) for code in codes})
+
+
+def fair_on_the_large_corpus() -> None:
+    texts = {LARGE[path.stem]: path for path in sorted(large_corpus().glob("*.txt"))}
+    # At 32,000 tokens the peer needs many minutes, so ours runs that size alone.
+    fair("the large corpus", 4_000, texts)
+    race("The same at 32,000 tokens", {"tokwright": ours(32_000, *fair_options(texts))})
+
+
+PARTS = {
+    "compression": compression,
+    "gigatoken": gigatoken,
+    "superword": superword,
+    "tenfold": tenfold,
+    "flores": fair_on_flores,
+    "large": fair_on_the_large_corpus,
+}
+
+
 def main(parts: list[str]) -> None:
-    run(ours(300))  # compiles the kernels, which happens once after installing
-    if "compression" in parts:
-        compression()
-    if "flores" in parts:
-        for size, codes in ((10_000, FOUR), (4_000, FOUR), (16_000, OTHERS)):
-            fair("FLORES dev", size, {code: flores("dev", code) for code in codes})
-    if "large" in parts:
-        texts = {LARGE[path.stem]: path for path in sorted(large_corpus().glob("*.txt"))}
-        # At 32,000 tokens the peer needs many minutes, so ours runs that size alone.
-        fair("the large corpus", 4_000, texts)
-        race("The same at 32,000 tokens", {"tokwright": ours(32_000, *fair_options(texts))})
+    if unknown := set(parts).difference(PARTS):
+        sys.exit(f"{', '.join(unknown)}: the parts are {', '.join(PARTS)}")
+    run(ours(300, "--superword"))  # compiles the kernels, which happens once after installing
+    for part in parts:
+        PARTS[part]()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["compression", "flores", "large"])
+    main(sys.argv[1:] or list(PARTS))
