@@ -193,3 +193,15 @@ def test_bad_options_are_refused_and_write_nothing(tmp_path, options, message):
     with pytest.raises(TokwrightError, match=message):
         tokwright.train(TWO, output=tmp_path / "out", **{"vocab_size": 300} | options)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_group_that_fair_can_serve_no_further_is_named(tmp_path):
+    corpus = {"long": ["abcdefgh"], "short": ["x.y.z.x.y.z.x.y.z.x.y.z"]}
+    options = {"parallel": True, "pattern": r"\p{L}+|\."}
+    result = tokwright.train(corpus, output=tmp_path, vocab_size=260, **options)
+    assert result.notes == ["There was nothing more to merge for short: add more text."]
+
+
+def test_a_unit_gives_costs_under_compression_too(tmp_path):
+    result = tokwright.train({"zh": ["你好"]}, output=tmp_path, vocab_size=256, unit="chars")
+    assert (result.signature["objective"], result.rows[0]["cost"]) == ("compression", 3)

@@ -1,6 +1,7 @@
 """The merger: words kept segmented while merges come and go."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
@@ -36,7 +37,8 @@ class Merger:
                 "or of 2 GiB of distinct pre-tokens"
             )
         self.token_count = token_count
-        self._words, self._groups, self._rule_count = _words(atoms, whole), groups, len(merges) + 1
+        self._atoms, self._whole, self._groups = atoms, whole, groups
+        self._rule_count = len(merges) + 1
         tokens = np.zeros(token_count, kernels.TOKEN)
         tokens["width"], tokens["alive"] = 1, True
         records = np.zeros(self._rule_count, kernels.RULE)
@@ -55,12 +57,14 @@ class Merger:
         self.totals = self._state.totals
         """Each group's number of tokens, kept up to date."""
         self._indexed = self._rule_count
+        # Real text needs about this much, and pages that are never touched cost nothing.
+        self._make_room(len(atoms.values) // 8)
         stops = np.searchsorted(atoms.offsets, np.arange(0, len(atoms.values), _BATCH_ATOMS))
-        unmerged = len(merges) == 0 and self._words.whole.max(initial=-1) < 0
+        unmerged = len(merges) == 0 and (whole is None or whole.max(initial=-1) < 0)
         for rows in np.split(np.arange(len(atoms)), stops):
             if unmerged and len(rows):
-                words = Ragged(self._words.atoms, atoms.offsets).rows(rows[0], rows[-1] + 1)
-                self._place(rows, words.values, words.lengths)
+                words = atoms.rows(rows[0], rows[-1] + 1)
+                self._place(rows, words.values.astype(np.int32, copy=False), words.lengths)
             else:
                 self._store(rows)
 
@@ -112,11 +116,11 @@ class Merger:
 
     def lengths(self) -> Array:
         """How many tokens each word has."""
-        return kernels.word_lengths(self._state.cells, self._words.starts)
+        return kernels.word_lengths(self._state.cells, self._atoms.offsets)
 
     def harm(self, token: int) -> Array:
         """How many tokens each group would gain without this one."""
-        rows, lengths = kernels.words_with(self._state, self._words.starts, token)
+        rows, lengths = kernels.words_with(self._state, self._atoms.offsets, token)
         harm = np.zeros(len(self.totals), np.int64)
         if len(rows):
             self.alive[token] = False
@@ -128,7 +132,7 @@ class Merger:
     def delete(self, token: int) -> None:
         """Remove a token that no other is built from, and split its words anew."""
         self.alive[token] = False
-        self._store(kernels.words_with(self._state, self._words.starts, token)[0])
+        self._store(kernels.words_with(self._state, self._atoms.offsets, token)[0])
 
     @property
     def alive(self) -> Array:
@@ -150,6 +154,11 @@ class Merger:
         _, lengths, ranks = self._segment(_words(atoms), np.arange(len(atoms)))
         return np.where(lengths == 1, ranks, 0) - 1
 
+    @cached_property
+    def _words(self) -> Words:
+        """Training only ever appends merges, so it does without this wider copy of the atoms."""
+        return _words(self._atoms, self._whole)
+
     def _segment(self, words: Words, rows: Array) -> tuple[Array, Array, Array]:
         if self._indexed < self._rule_count:
             kernels.index(self._rules.slots, self._rules.records, self._indexed, self._rule_count)
@@ -164,7 +173,7 @@ class Merger:
     def _place(self, rows: Array, tokens: Array, lengths: Array) -> None:
         self._make_room(len(tokens))
         kernels.store_words(
-            self._state, self._words.starts, rows, self._groups[rows], tokens, lengths
+            self._state, self._atoms.offsets, rows, self._groups[rows], tokens, lengths
         )
 
     def _make_room(self, links: int) -> None:

@@ -31,6 +31,7 @@ from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers
+from tokwright.render.view import listing
 from tokwright.tokenizer.base import Specials
 from tokwright.tokenizer.loading import load
 
@@ -120,11 +121,13 @@ def train(
     targets = _checked_folders(recipe, output, inputs, force)
 
     is_parallel = dev is not None or corpora["corpus"].parallel
-    judged = "dev" if dev is not None else "corpus" if is_parallel or objective == "fair" else None
+    with_costs = {"dev", "held_out"}
+    if dev is None and (is_parallel or objective == "fair" or cost_unit != Unit()):
+        with_costs.add("corpus")
     # The training text is read last, so that a fault in the others shows before the long wait.
     texts = {
         split: read_text(
-            text, recipe, specials, workers, cost_unit if split in (judged, "held_out") else None
+            text, recipe, specials, workers, cost_unit if split in with_costs else None
         )
         for split, text in reversed(corpora.items())
     }
@@ -220,7 +223,7 @@ def _make(
     for size, learned, target in zip(recipe.sizes, results, targets, strict=True):
         files += target.write(_files(recipe, learned.pairs))
         saved = load((target.path / TOKENIZER).absolute(), name=str(target.path))
-        models.append(Trained(size, saved, learned.tokens, None))
+        models.append(Trained(size, saved, learned, None))
     if shows_plain:
         plain = replace(recipe, superword=None)
         baselines = learn_words(plain, Goal(words.corpus, words.weights), plain.sizes)
@@ -243,6 +246,8 @@ def _notes(recipe: Recipe, texts: dict[str, Text], models: list[Trained]) -> lis
             notes += [f"{title}: {note}" for note in texts[split].corpus.notes()]
     if (ids := models[-1].saved.vocabulary.size) < recipe.sizes[-1]:
         notes.append(f"The corpus has nothing more to merge beyond {ids:,} tokens.")
+    elif exhausted := models[-1].learned.exhausted:
+        notes.append(f"There was nothing more to merge for {listing(exhausted)}: add more text.")
     if isinstance(corpus, Sampled) and recipe.superword and texts["corpus"].shares:
         kept, seen = map(sum, zip(*corpus.sizes().values(), strict=True))
         notes.append(

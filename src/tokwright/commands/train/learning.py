@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 
 import numpy as np
 import regex
@@ -38,6 +39,8 @@ class Learned:
     pairs: Pairs
     tokens: dict[str, int]
     """Each group's number of tokens in the text that the pairs were learned from."""
+    exhausted: list[str]
+    """The groups that fair training would have served, but that had no pair left."""
 
 
 @dataclass(frozen=True)
@@ -111,10 +114,12 @@ class _Learner:
         self._catch_up()
         corpus = self._goal.corpus
         if self._goal.units is None:
-            return Learned(list(self._pairs), group_tokens(corpus, self._merger.lengths()))
+            return Learned(list(self._pairs), group_tokens(corpus, self._merger.lengths()), [])
         totals = dict(zip(self._names, self._merger.totals.tolist(), strict=False))
         tokens = {name: totals[name] + group.added for name, group in corpus.groups.items()}
-        return Learned(list(self._pairs), tokens)
+        return Learned(
+            list(self._pairs), tokens, list(compress(self._names, self._costs.exhausted))
+        )
 
     def _pooled(self, atoms: Callable[[Ragged], Ragged]) -> tuple[Ragged, list[Array], Costs]:
         """All the groups as one."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tokwright.commands.train.encoding import encode, group_tokens
+from tokwright.commands.train.learning import Learned
 from tokwright.commands.train.texts import Text
 from tokwright.core.data import Row
 from tokwright.corpus.metrics import ratio
@@ -22,8 +23,7 @@ class Trained:
 
     size: int
     saved: Tokenizer
-    tokens: dict[str, int]
-    """Each group's number of tokens in the training text."""
+    learned: Learned
     plain: Tokenizer | None
     """Plain BPE of the same size, if it is to be shown beside."""
 
@@ -37,7 +37,7 @@ def group_rows(split: str, text: Text, models: list[Trained], workers: Workers) 
     sizes = group_tokens(text.final, text.final.texts.lengths)
     earlier: tuple[int, dict[str, int]] | None = None
     for model in models:
-        tokens = model.tokens if split == "corpus" else count(model.saved, text.final)
+        tokens = model.learned.tokens if split == "corpus" else count(model.saved, text.final)
         plain = count(model.plain, text.words) if model.plain and split == "held_out" else {}
         for name, group in text.final.groups.items():
             units = None if name in text.shares else text.units.get(name)

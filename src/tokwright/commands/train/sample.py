@@ -18,7 +18,7 @@ _SHARD_BYTES = 8 << 20
 class _Group:
     """Each string draws a random key, and the sample is the strings with the lowest keys."""
 
-    random: np.random.Generator
+    random: "np.random.Generator"
     seen: int = 0
     """The bytes of all its strings so far."""
     limit: float = 1.0
