@@ -1,8 +1,10 @@
 """Superwords, against a plain trainer written here and against `tokenizers`."""
 
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from fractions import Fraction
 from itertools import pairwise
+from multiprocessing import get_context
 
 import pytest
 import regex
@@ -156,3 +158,16 @@ def test_a_sampled_group_keeps_its_weight(tmp_path):
     options = {"superword": True, "transition": 0, "sample_mb": 0.0009}
     tokwright.train(corpus, output=tmp_path, vocab_size=258, **options)
     assert learned(tmp_path) == [b" b", b"a b"]
+
+
+def test_fair_superwords_follow_the_dev_set_on_any_workers(tmp_path):
+    corpus = {"en": flores("eng_Latn", "dev"), "de": flores("deu_Latn", "dev")[:500]}
+    dev = {"en": flores("eng_Latn")[:100], "de": flores("deu_Latn")[:100]}
+    options = {"dev": dev, "vocab_size": 1500, "superword": True, "sample_mb": 0.1}
+    result = tokwright.train(corpus, output=tmp_path / "a", jobs=1, **options)
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        tokwright.train(corpus, output=tmp_path / "b", executor=pool, **options)
+    assert document(tmp_path / "a") == document(tmp_path / "b")
+    encode = hf_encoder(tmp_path / "a/tokenizer.json")
+    costs = [sum(len(encode(text)) for text in texts) / 100 for texts in dev.values()]
+    assert [row["cost"] for row in result.rows[2:]] == costs and max(costs) < 1.01 * min(costs)
