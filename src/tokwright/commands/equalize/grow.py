@@ -7,11 +7,13 @@ import numpy as np
 
 from tokwright.build.draft import Draft
 from tokwright.build.renumber import applied, change_to_draft
+from tokwright.build.repertoire import Repertoire
 from tokwright.commands.equalize.balance import Goal
 from tokwright.commands.equalize.job import Edit, Job, Reach
 from tokwright.commands.equalize.marks import with_marks_kept
 from tokwright.commands.equalize.scope import Scope
 from tokwright.core.ragged import Array
+from tokwright.core.unicode import char_table
 from tokwright.render.view import listing
 
 
@@ -52,7 +54,9 @@ def grow(job: Job) -> Edit:
     tokens = [draft.bytes_of(added.token) for added in change.added]
     edited = applied(definition, change, draft.merges(alive))
     kept = [group for group, is_kept in zip(groups, goal.kept, strict=True) if is_kept]
-    return Edit(edited, change, notes, kept, _reach(scope, tokens, marks), scope.scripts)
+    return Edit(
+        edited, change, notes, kept, _reach(scope, tokens, marks), scope.scripts, scope.signs
+    )
 
 
 def _already_served(goal: Goal, scope: Scope) -> int | None:
@@ -73,10 +77,11 @@ def _confinement(scope: Scope, detours: bool) -> Callable[[bytes], bool]:
     Where a kept text holds such a character, its first bytes may never be merged. With `detours`,
     the characters that begin like it can then be merged from their last bytes.
     """
+    protected = Repertoire(char_table(r"[\p{Latin}\p{Emoji}]")) if detours else None
 
     def allowed(token: bytes) -> bool:
-        if detours and all(0x80 <= byte < 0xC0 for byte in token):
-            return not scope.everyday.spells(token)
+        if protected and all(0x80 <= byte < 0xC0 for byte in token):
+            return not protected.spells(token)
         return not scope.others.spells(token)
 
     return allowed

@@ -30,7 +30,8 @@ def _of_unseen_text(edit: Edit) -> str:
         case "nothing":
             return "Nothing was added or deleted, so any text keeps its ids."
         case "own scripts":
-            return f"Any text without {' or '.join(edit.scripts)} characters keeps its ids."
+            signs = f" (which include {' '.join(edit.signs)})" if edit.signs else ""
+            return f"Any text without {' or '.join(edit.scripts)} characters{signs} keeps its ids."
         case "other scripts":
             return "Any text of Latin letters, digits, punctuation and emoji keeps its ids."
     return "Unseen text may change, as the new tokens are in characters that other languages use."

@@ -56,4 +56,5 @@ class Edit:
     kept: list[str]
     reach: Reach = "any text"
     scripts: list[str] = field(default_factory=list)
-    """The new languages' own."""
+    signs: list[str] = field(default_factory=list)
+    """These two are described under `Scope`."""

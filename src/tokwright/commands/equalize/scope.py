@@ -8,11 +8,12 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import regex
 
 from tokwright.build.repertoire import Repertoire
 from tokwright.core.ragged import Array
 from tokwright.core.scripts import NO_SCRIPT, script_table
-from tokwright.core.unicode import CODE_POINTS, char_table, decode
+from tokwright.core.unicode import CODE_POINTS, char_table, decode, from_code_points
 from tokwright.corpus.pretokens import PretokenCounts
 
 # A script with a smaller share of a group's letters is only quoted there.
@@ -59,6 +60,15 @@ class Scope:
     def scripts(self) -> list[str]:
         names, script_of = script_table()
         return sorted({names[i] for i in np.unique(script_of[self.own])}.difference(NO_SCRIPT))
+
+    @property
+    def signs(self) -> list[str]:
+        """The punctuation in use that counts as the new languages' own, though others may share it.
+
+        Bengali ends its sentences with the danda of Devanagari.
+        """
+        seen = np.unique(np.concatenate(self.used))
+        return regex.findall(r"(?=\p{Common})\p{P}", from_code_points(seen[self.own[seen]]))
 
     @cached_property
     def others(self) -> Repertoire:

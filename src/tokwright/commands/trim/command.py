@@ -80,8 +80,8 @@ def trim(
         keep = pruned(definition, words, keep, fixed, max_vocab)
         if keep.sum() > max_vocab:
             raise TokwrightError(
-                f"--max-vocab must be at least {keep.sum():,} for {tokenizer.name}: its special, "
-                "byte and single-character tokens always stay"
+                f"--max-vocab must be at least {keep.sum():,} for {tokenizer.name}: special "
+                "tokens, bytes, single characters and a chat template's words always stay"
             )
     if "held_out" in texts:
         # Text that cannot be read should stop us before anything is written.
