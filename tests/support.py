@@ -25,6 +25,7 @@ HUB = {
     "t5": "google-t5/t5-small",
     "mbert": "google-bert/bert-base-multilingual-cased",
     "bert": "google-bert/bert-base-uncased",
+    "whisper": "openai/whisper-tiny",
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
 }
 HUB_MODELS = {"t5.model": ("t5", "spiece.model"), "xlmr.model": ("xlmr", "sentencepiece.bpe.model")}

@@ -9,7 +9,7 @@ import regex
 from documents import added_token, document_with
 from hypothesis import given
 from hypothesis import strategies as st
-from support import content, flores, hf_encoder, path_of, real
+from support import HUB, content, flores, hf_encoder, hub_file, path_of, real
 from test_equalize import check_ids, check_recipe, costs, ids_of, read, sample, tokens
 
 import tokwright
@@ -205,7 +205,8 @@ def test_smollm2_gains_telugu_and_keeps_english_french_code_and_emoji(tmp_path):
 
 def test_grown_whisper_decodes_hindi_as_text(tmp_path):
     transformers = pytest.importorskip("transformers")
-    name, hindi = "openai/whisper-tiny", sample("hin_Deva")
+    hub_file("whisper")
+    name, hindi = HUB["whisper"], sample("hin_Deva")
     tokwright.equalize(name, hindi, output=tmp_path, keep_marks=True)
     old = transformers.WhisperTokenizer.from_pretrained(name)
     new = transformers.WhisperTokenizer.from_pretrained(tmp_path)
