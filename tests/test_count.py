@@ -8,8 +8,6 @@ import pickle
 import subprocess
 import sys
 import tracemalloc
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -166,9 +164,15 @@ def test_a_template_that_refuses_names_the_record(letters, tmp_path):
         tokwright.count(letters, corpus, chat_template=template)
 
 
-def test_other_processes_count_the_same(smollm2):
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        result = tokwright.count(smollm2, CHATS, executor=pool, per_document=True)
+def test_a_cluster_renders_and_counts(smollm2, tmp_path):
+    from distributed import Client, LocalCluster
+
+    (template := tmp_path / "t.jinja").write_text("{{ messages and raise_exception('No') }}")
+    with LocalCluster(n_workers=1, dashboard_address=None) as cluster, Client(cluster) as client:
+        executor = client.get_executor(pure=False)
+        result = tokwright.count(smollm2, CHATS, executor=executor, per_document=True)
+        with pytest.raises(TokwrightError, match=r"chat.jsonl: line 1: .*\(No\)"):
+            tokwright.count(smollm2, CHATS, executor=executor, chat_template=template)
     assert listed(result) == [[39], [39]]
 
 

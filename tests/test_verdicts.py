@@ -107,7 +107,11 @@ def test_when_all_alter_the_text_the_headline_says_so():
 
 @pytest.mark.parametrize(
     ("name", "code", "change"),
-    [("xlmr", "zho_Hans", "normalizes"), ("mbert", "deu_Latn", "respaces")],
+    [
+        ("xlmr", "zho_Hans", "normalizes"),
+        ("xlmr", "pes_Arab", "normalizes"),
+        ("mbert", "deu_Latn", "respaces"),
+    ],
 )
 def test_a_light_change_is_a_condition_on_the_choice(name, code, change):
     _, headline, _ = compare(f"gpt2 {name}", {"g": sample(code)})

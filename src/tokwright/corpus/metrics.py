@@ -98,13 +98,15 @@ def losses(tokenizer: Tokenizer, tally: TokenTally, chars: int) -> dict[str, Any
 def _alteration(tokenizer: Tokenizer, tally: TokenTally, chars: int) -> str | None:
     """How the tokenizer makes this into another text, if it does so to over LOSSY_SHARE of it.
 
-    A space beside a comma, or a full-width comma made narrow, leaves the text what it was.
+    A space beside a comma or in place of a zero-width one, and a full-width comma made narrow,
+    leave the words what they were.
     """
     lost, most = tally.loss.chars, LOSSY_SHARE * chars
     if min(lost["spacing"], tally.layout_chars) > most:
         return "flattened"
     if lost["normalized"] > most and (example := tally.loss.example("normalized")):
         is_variant = unicodedata.decomposition(example.char).startswith("<")
-        if not is_variant or tokenizer.losses("Aé")["normalized"]:
+        is_invisible = unicodedata.category(example.char) == "Cf"
+        if not (is_variant or is_invisible) or tokenizer.losses("Aé")["normalized"]:
             return "rewritten"
     return None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tokwright.commands.compare.verdict import is_flawed
 from tokwright.core.data import Row
-from tokwright.render.view import by, counted, listing, number, percent, visible
+from tokwright.render.view import by, counted, listing, number, percent
 
 PER_UNIT = {
     "documents": "document",
@@ -46,8 +46,9 @@ class _Case:
         if not cheaper:
             return line
         rival = f"cheaper than {self.best}" if self.best else "the cheapest"
-        share = "" if cheaper == kept else f"{cheaper:,} of "
-        return f"{line} It is {rival} in {share}the other {kept:,} of {groups:,} groups."
+        if cheaper == kept:
+            return f"{line} It is {rival} in the other {kept:,} of {groups:,} groups."
+        return f"{line} It is {rival} in {cheaper:,} of the other {kept:,} groups."
 
     def _flaws(self, name: str) -> str:
         """What the tokenizer does to the text that makes its counts too low."""
@@ -184,11 +185,10 @@ class _Case:
 
 
 def _changes(verb: str, cause: str, rows: list[Row]) -> str:
-    """As in "rewrites 6.1% of de (Die → die) and over 1% of fr"."""
+    """As in "rewrites 6.1% of de and over 1% of fr". The table of losses has examples."""
     worst, *others = sorted(rows, key=lambda row: -row[f"{cause}_chars"] / row["chars"])
-    share, example = worst[f"{cause}_chars"] / worst["chars"], worst["loss_examples"][cause]
-    change = f"{visible(example['text'])} → {visible(example['decoded']) or 'nothing'}"
-    text = f"{verb} {percent(min(share, 1))} of {worst['group']} ({change})"
+    share = min(worst[f"{cause}_chars"] / worst["chars"], 1)
+    text = f"{verb} {percent(share)} of {worst['group']}"
     if others:
         text += f" and over 1% of {listing([row['group'] for row in others], 3)}"
     return text
