@@ -1,14 +1,11 @@
 """The `Tokenizer` that `tokwright.load` returns."""
 
-import builtins
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
-
-import numpy as np
+from typing import Literal
 
 from tokwright.core.errors import EngineFailed, TokwrightError, blame, one_of
 from tokwright.core.ragged import Array, Ragged
@@ -26,28 +23,13 @@ from tokwright.tokenizer.model.definition import Definition
 from tokwright.tokenizer.model.models import Model
 from tokwright.tokenizer.model.pipeline import Pipeline
 from tokwright.tokenizer.model.vocabulary import Vocabulary
-from tokwright.tokenizer.spans.align import CAUSES
 from tokwright.tokenizer.spans.aligner import Aligner
+from tokwright.tokenizer.spans.reading import Piece, Reading
 
 Specials = Literal["text", "parse"]
 SPECIALS = ("text", "parse")
 _SHORTCUT_BYTES = 64 << 10
 _IN_MEMORY = Origin("tokenizer.json", "")
-
-
-class Piece(NamedTuple):
-    """A token in its place. Tokens that hold parts of one character share its span.
-
-    >>> tokwright.load("gpt2").pieces("Hi there")[1]
-    Piece(id=612, bytes=b' there', start=2, end=8, text=' there')
-    """
-
-    id: int
-    bytes: builtins.bytes
-    start: int
-    end: int
-    text: str
-    """The original text from `start` to `end`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,14 +87,7 @@ class Tokenizer:
         >>> [piece.bytes for piece in tokwright.load("gpt2").pieces("a🙂")]
         [b'a', b'\xf0\x9f', b'\x99\x82']
         """
-        text = well_formed(text)
-        ids = self._encode(text, specials)
-        starts, ends = self.aligner.spans(Chunks.of([text]), Ragged.of_ints([ids]), specials)
-        tokens = [self.aligner.spelling(token_id) for token_id in ids.tolist()]
-        if tokens and self.aligner.dummy_spaces[0]:
-            tokens[0] = tokens[0].removeprefix(b" ")
-        rows = zip(ids.tolist(), tokens, starts.tolist(), ends.tolist(), strict=True)
-        return [Piece(i, token, start, end, text[start:end]) for i, token, start, end in rows]
+        return self.read(text, specials).pieces()
 
     def losses(self, text: str, specials: Specials = "text") -> dict[str, list[int]]:
         """For each cause of loss, the places in the text, one per character lost or respaced.
@@ -120,11 +95,19 @@ class Tokenizer:
         >>> tokwright.load("google-t5/t5-small").losses("a {b}")["unknown"]
         [2, 4]
         """
-        text = well_formed(text)
-        ids = Ragged.of_ints([self._encode(text, specials)])
+        reading = self.read(text, specials)
         with self._failing_to("encode part of the text"):
-            loss = self.aligner.loss(Chunks.of([text]), ids, specials)
-        return {cause: np.repeat(*loss.events(i)).tolist() for i, cause in enumerate(CAUSES)}
+            return {cause: places.tolist() for cause, places in reading.losses().items()}
+
+    def read(self, text: str, specials: Specials = "text") -> Reading:
+        """The text encoded once, for its spans and its losses as arrays.
+
+        >>> starts, ends = tokwright.load("gpt2").read("Hi there").spans()
+        >>> starts.tolist(), ends.tolist()
+        ([0, 2], [2, 8])
+        """
+        text = well_formed(text)
+        return Reading(text, specials, self._encode(text, specials), self.aligner, self.vocabulary)
 
     def signature(self) -> dict[str, str]:
         """All that fixes this tokenizer's ids.
