@@ -1,4 +1,4 @@
-"""The playground in real Chromium: a keystroke against a minimal Gradio app, and a 1 MB paste.
+"""The playground in real Chromium: a keystroke against a minimal Gradio app, and long texts.
 
 A keystroke is timed inside the page, from the key event to the end of the frame in which the last
 of four tokenizers has changed. Every app gets the same tokenizers, text, keys and clock. Gradio
@@ -9,6 +9,7 @@ import os
 import shutil
 import statistics
 import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -67,7 +68,8 @@ TIME_NEXT_KEY = """(key) => {
 WATCH_FRAMES = """() => {
   let last = (window.began = performance.now());
   window.longest = 0;
-  requestAnimationFrame(function frame() {
+  if (window.watching) return;
+  window.watching = requestAnimationFrame(function frame() {
     window.longest = Math.max(window.longest, performance.now() - last);
     last = performance.now();
     requestAnimationFrame(frame);
@@ -112,17 +114,22 @@ def keystrokes(page: Page, text: str) -> list[float]:
         f".filter((p) => /Zanzibar/.test(p.textContent.replace(/\\s/g, ''))).length == {len(NAMES)}"
     )
     page.wait_for_timeout(2000)
+    return timed_keys(page, 150)
+
+
+def timed_keys(page: Page, pause: int) -> list[float]:
     times = []
     for i in range(KEYS + 3):
         key = "tokenizer"[i % 9]
         page.evaluate(TIME_NEXT_KEY, key)
         page.keyboard.press(key)
         times.append(page.evaluate("() => window.timed"))
-        page.wait_for_timeout(150 + 7 * (i % 5))  # so that keys fall anywhere within a frame
+        page.wait_for_timeout(pause + 7 * (i % 5))  # so that keys fall anywhere within a frame
     return times[3:]
 
 
-def paste(page: Page, text: str) -> None:
+def paste(page: Page, text: str) -> float:
+    """Returns the milliseconds until every tokenizer has counted it."""
     page.evaluate("(text) => navigator.clipboard.writeText(text)", text)
     page.click("#clear")
     page.wait_for_timeout(500)
@@ -130,7 +137,25 @@ def paste(page: Page, text: str) -> None:
     page.keyboard.press("Control+V")
     page.wait_for_selector("#pager")
     page.wait_for_selector("[aria-busy=true]", state="detached")
-    took = page.evaluate("() => performance.now() - window.began")
+    return page.evaluate("() => performance.now() - window.began")
+
+
+def type_into_long_text(page: Page, name: str, text: str) -> None:
+    """After a pause the whole text is encoded again, and a hesitant key comes meanwhile."""
+    paste(page, text)
+    print(f"\nA keystroke in {page.inner_text('#size')} of {name}, {KEYS} keys")
+    for manner, pause in (("steadily", 150), ("hesitantly", 450)):
+        deciles = statistics.quantiles(timed_keys(page, pause), n=10)
+        print(f"  {manner:14} {deciles[4]:6.1f} ms median {deciles[8]:6.1f} ms at 90%")
+    page.wait_for_selector("[aria-busy=true]", state="detached")
+    began = time.perf_counter()
+    page.keyboard.press("x")
+    page.wait_for_selector("[aria-busy=true]", state="detached")
+    print(f"  all four counted {1000 * (time.perf_counter() - began):.0f} ms after the last key")
+
+
+def paste_megabyte(page: Page, text: str) -> None:
+    took = paste(page, text)
     page.wait_for_timeout(500)
     counts = ", ".join(page.locator(".count").all_inner_texts())
     print(f"\nPasting {page.inner_text('#size')} in four scripts ({counts} tokens)")
@@ -162,7 +187,9 @@ def main() -> None:
         with page_of(browser, ours) as page:
             page.wait_for_selector(".cell")
             times["tokwright"] = {name: keystrokes(page, text) for name, text in texts.items()}
-            paste(page, text_of(1 << 20, *scripts))
+            type_into_long_text(page, "English", text_of(300_000, "eng_Latn"))
+            type_into_long_text(page, "four scripts", text_of(300_000, *scripts))
+            paste_megabyte(page, text_of(1 << 20, *scripts))
     for name in texts:
         print(f"\nA keystroke in 2 KB of {name}, {len(NAMES)} tokenizers, {KEYS} keys")
         for app, by_text in times.items():

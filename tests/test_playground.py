@@ -21,8 +21,9 @@ from hypothesis import strategies as st
 from support import hf_encoder, hub_file, path_of, real
 
 import tokwright
-from tokwright.playground import app, intake, shelf
-from tokwright.playground.panel import Excerpt, Panel
+from tokwright.playground import app, drops, intake, shelf
+from tokwright.playground.differences import differences
+from tokwright.playground.panel import Panel, Typed
 from tokwright.playground.server import listen, running
 
 PARTS = [
@@ -54,19 +55,30 @@ def client():
         yield client
 
 
+def keys(client):
+    return {about["name"]: about["key"] for about in client.get("api/state").json()["tokenizers"]}
+
+
 def pieces(client, text, *names, **more):
-    reply = client.post("api/pieces", json={"text": text, "tokenizers": names, **more})
-    return {line["name"]: line for line in map(json.loads, reply.text.splitlines())}
+    known = keys(client)
+    asked = {known.get(name, name): name for name in names}
+    reply = client.post("api/pieces", json={"text": text, "tokenizers": list(asked), **more})
+    *lines, _ = map(json.loads, reply.text.splitlines())
+    return {asked[line["key"]]: line for line in lines}
 
 
 def upload(client, files, pattern=None):
-    about = {"files": [[name, len(data)] for name, data in files.items()], "pattern": pattern}
+    """The first of the files is the one to load."""
+    sizes = [[name, len(data)] for name, data in files.items()]
+    name = sizes[0][0]
+    about = {"files": sizes, "load": name, "name": name.rpartition("/")[2], "pattern": pattern}
     body = b"".join(files.values())
     return client.post("api/upload", params={"about": json.dumps(about)}, content=body).json()
 
 
 def whole(name, text, specials="text"):
-    return Panel(real(name)).pieces(Excerpt.of(text, 0, 10_000), specials, wrap=False)
+    panel, typed = Panel(real(name)), Typed(text, specials)
+    return panel.pieces(typed, panel.cells(typed), 0, 10_000)
 
 
 def cells(reply, text):
@@ -99,6 +111,34 @@ def test_cells_hold_every_token_and_character_once_and_cut_no_cluster(name, text
     assert [c for part, _ in found for c in regex.findall(r"\X", part)] == regex.findall(
         r"\X", text
     )
+
+
+@given(text=TEXTS)
+def test_differences_are_the_spans_between_shared_edges_that_are_cut_differently(text):
+    names = ["gpt2", "bert", "t5", "smollm2"]
+    replies = [whole(name, text) for name in names]
+    shared = sorted(set.intersection(*(set(reply["edges"]) for reply in replies)))
+
+    def cuts(reply, start, stop):
+        sizes = [b - a for a, b in pairwise(reply["byte_edges"])]
+        rows = zip(pairwise(reply["edges"]), pairwise(reply["token_edges"]), strict=True)
+        return [(b, j > i, sizes[i + 1 : j]) for (a, b), (i, j) in rows if start <= a < stop]
+
+    expected = [
+        span
+        for span in pairwise(shared)
+        if any(cuts(reply, *span) != cuts(replies[0], *span) for reply in replies)
+    ]
+    found = differences(tuple(Panel(real(name)).cells(Typed(text)) for name in names))
+    assert list(zip(*found, strict=True)) == expected
+
+
+def test_a_cell_longer_than_any_part_is_sent_only_in_part():
+    text = "a" + "\u0301" * 30_000
+    panel = Panel(real("gpt2"))
+    reply = panel.pieces(Typed(text), panel.cells(Typed(text)), 10_000, 14_000)
+    assert reply["edges"] == [9_800, 14_200]
+    assert len(reply["ids"]) < 5 * 4_400 < reply["tokens"] + 2 * 4_400
 
 
 def test_the_parts_of_a_long_text_add_up_to_the_whole(client):
@@ -137,9 +177,8 @@ def test_the_page_cannot_name_a_path(client):
     path = str(path_of("gpt2"))
     for name in (path, os.path.relpath(path), "~/x", "a/b@../../x", "a/../b", "x=gpt2", ""):
         reply = client.post("api/add", json={"name": name}).json()
-        assert not reply["added"]
-        assert "not a Hugging Face id" in reply["errors"][0]
-    assert "not loaded" in pieces(client, "a", path)[path]["error"]
+        assert "not a Hugging Face id" in reply["error"]["message"]
+    assert "not loaded" in pieces(client, "a", path)[path]["error"]["message"]
     assert client.get("/%2e%2e/server.py").status_code == 404
 
 
@@ -152,13 +191,15 @@ def test_a_name_that_is_also_a_local_file_is_not_read(tmp_path, monkeypatch):
 def test_limits_are_stated_in_the_refusal(client):
     text = "é" * (app.MAX_TEXT_BYTES // 2 + 1)
     reply = client.post("api/pieces", json={"text": text, "tokenizers": ["gpt2"]})
-    assert (reply.status_code, reply.json()["error"][-14:]) == (413, "limit of 4 MiB")
+    assert (reply.status_code, reply.json()["error"]["message"][-9:]) == (413, "of 4 MiB.")
     about = json.dumps({"files": [["big.gguf", intake.MAX_UPLOAD_BYTES + 1]]})
     reply = client.post("api/upload", params={"about": about})
-    assert (reply.status_code, reply.json()["error"][-16:]) == (413, "limit of 256 MiB")
+    assert (reply.status_code, reply.json()["error"]["message"][-11:]) == (413, "of 256 MiB.")
 
 
-@pytest.mark.parametrize("endpoint", ["pieces", "explain", "export", "add", "upload", "remove"])
+@pytest.mark.parametrize(
+    "endpoint", ["pieces", "find", "explain", "export", "add", "upload", "rename", "remove"]
+)
 @pytest.mark.parametrize("body", [b"", b"[]", b"\xff", b'{"text": "\\ud800", "name": 1}'])
 def test_a_malformed_question_gets_a_message(client, endpoint, body):
     reply = client.post(f"api/{endpoint}", content=body)
@@ -169,13 +210,44 @@ def test_a_malformed_question_gets_a_message(client, endpoint, body):
 def test_vocab_and_merges_upload_together_and_leave_no_file(client, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     files = {
-        f"../{name}": hub_file("gpt2", name).read_bytes() for name in ("merges.txt", "vocab.json")
+        f"../{name}": hub_file("gpt2", name).read_bytes() for name in ("vocab.json", "merges.txt")
     }
-    assert [about["name"] for about in upload(client, files)["added"]] == ["vocab.json"]
+    assert upload(client, files)["name"] == "vocab.json"
     assert pieces(client, "Hello", "vocab.json")["vocab.json"]["ids"] == [15496]
     assert list(tmp_path.iterdir()) == []
-    client.post("api/remove", json={"name": "vocab.json"})
-    assert "not loaded" in pieces(client, "Hello", "vocab.json")["vocab.json"]["error"]
+    key = keys(client)["vocab.json"]
+    client.post("api/remove", json={"key": key})
+    assert pieces(client, "Hello", key)[key]["error"]["kind"] == "NotLoaded"
+
+
+@pytest.mark.parametrize(
+    ("dropped", "sent", "left_out"),
+    [
+        (
+            "vocab.json merges.txt a.model b.gguf",
+            ["a.model", "b.gguf", "vocab.json merges.txt"],
+            "",
+        ),
+        ("a.tiktoken a.tiktoken.config.json", ["a.tiktoken a.tiktoken.config.json"], ""),
+        ("tokenizer.json config.json b.gguf", ["config.json tokenizer.json", "b.gguf"], ""),
+        ("spiece.model merges.txt", ["spiece.model"], "merges.txt"),
+        ("mine.json config.json", ["mine.json"], "config.json"),
+        ("vocab.txt.gz model.safetensors", ["vocab.txt.gz"], "model.safetensors"),
+        ("m/ m/vocab.txt m/a.gguf m/a.bin m/notes.txt m/old/tokenizer.json", ["vocab.txt"], ""),
+        (
+            "m/a.gguf m/additional_chat_templates/b.jinja",
+            ["a.gguf additional_chat_templates/b.jinja"],
+            "",
+        ),
+        ("empty/", [], "empty"),
+    ],
+)
+def test_all_that_is_dropped_is_sent_or_accounted_for(dropped, sent, left_out):
+    plan = drops.plan(dropped.split())
+    assert [" ".join(each.files) for each in plan.uploads] == sent
+    assert [note.split(":")[0] for note in plan.notes] == [
+        f"Left out {x}" for x in left_out.split()
+    ]
 
 
 def test_bad_files_are_named_and_spoil_nothing_else(client):
@@ -186,9 +258,9 @@ def test_bad_files_are_named_and_spoil_nothing_else(client):
         "b.json": json.dumps(document_with([], [], [], model)).encode(),
         "c.tiktoken": RANKS,
     }
-    reply = upload(client, files, pattern="gpt2")
-    assert [error.split(":")[0] for error in reply["errors"]] == ["a.pkl", "b.json"]
-    assert tempfile.gettempdir() not in str(reply)
+    replies = [upload(client, {name: data}, pattern="gpt2") for name, data in files.items()]
+    assert [reply["error"]["message"].split(":")[0] for reply in replies[:2]] == ["a.pkl", "b.json"]
+    assert tempfile.gettempdir() not in str(replies)
     answers = pieces(client, "Hello", "gpt2", "c.tiktoken")
     assert (answers["gpt2"]["ids"], answers["c.tiktoken"]["ids"]) == ([15496], list(b"Hello"))
 
@@ -199,8 +271,8 @@ def test_a_file_that_kills_its_trial_is_never_loaded_by_the_server(client, monke
 
     monkeypatch.setattr(subprocess, "run", killed)
     reply = upload(client, {"d.tiktoken": RANKS}, pattern="gpt2")
-    assert not reply["added"]
-    assert reply["errors"][0].startswith("d.tiktoken: it crashed")
+    assert "d.tiktoken" not in keys(client)
+    assert reply["error"]["message"].startswith("d.tiktoken: it crashed")
 
 
 def test_a_slow_request_holds_up_no_other(client, monkeypatch):
@@ -213,25 +285,29 @@ def test_a_slow_request_holds_up_no_other(client, monkeypatch):
         return encode(text, specials)
 
     monkeypatch.setattr(engine, "encode", slowly)
-    question = {"text": "slow", "tokenizers": ["bert", "gpt2"]}
+    bert, gpt2 = keys(client)["bert"], keys(client)["gpt2"]
+    question = {"text": "slow", "tokenizers": [bert, gpt2]}
     with client.stream("POST", "api/pieces", json=question) as reply:
         lines = reply.iter_lines()
-        assert json.loads(next(lines))["name"] == "gpt2"
+        assert json.loads(next(lines))["key"] == gpt2
         assert pieces(client, "cat", "bert")["bert"]["ids"] == [4937]
         release.set()
-        assert json.loads(next(lines))["name"] == "bert"
+        assert json.loads(next(lines))["key"] == bert
     release.clear()
     monkeypatch.setattr(shelf, "MAX_SECONDS", 0.05)
     pieces(client, "other", "bert")
-    assert "limit of 0.05 s" in pieces(client, "slow", "bert")["bert"]["error"]
+    assert "limit of 0.05 s" in pieces(client, "slow", "bert")["bert"]["error"]["message"]
     release.set()
 
 
-def test_two_tokenizers_of_one_name_are_numbered_and_one_is_not_added_twice():
+def test_two_tokenizers_of_one_name_are_told_apart_and_one_is_not_added_twice():
     mine, other = (tokwright.load(real(name), name="mine") for name in ("gpt2", "bert"))
     offered = shelf.Shelf([mine, other, mine, other])
     offered.close()
-    assert [about["name"] for about in offered.describe()] == ["mine", "mine (2)"]
+    assert [about["name"] for about in offered.describe()] == [
+        "mine",
+        "mine (WordPiece, 30,522 ids)",
+    ]
 
 
 def test_a_port_in_use_and_a_missing_file_are_one_line_errors(cli):
@@ -251,7 +327,7 @@ def test_the_command_starts_offline_says_why_logs_no_text_and_stops_cleanly(tmp_
         try:
             address = regex.search(r"http://\S+", server.stdout.readline())[0]
             with httpx.Client(base_url=address, trust_env=False, timeout=120) as client:
-                notes = client.get("api/state").json()["notes"]
+                failures = client.get("api/state").json()["failures"]
                 upload(client, {"mine": RANKS}, pattern="gpt2")
                 assert pieces(client, "secret", "mine")["mine"]["ids"] == list(b"secret")
                 client.post("api/pieces", content=b'{"text": "secret"')
@@ -259,5 +335,9 @@ def test_the_command_starts_offline_says_why_logs_no_text_and_stops_cleanly(tmp_
             out, err = server.communicate(timeout=30)
         finally:
             server.kill()
-    assert notes[0].startswith("Started without gpt2: Hugging Face could not be reached")
-    assert (server.returncode, out, err.splitlines()) == (0, "", notes)
+    assert failures["gpt2"]["message"].startswith("Started without gpt2: offline mode is on")
+    assert failures["gpt2"]["message"].endswith("drop its files on this page.")
+    assert (server.returncode, out) == (0, "")
+    assert [line.split(":")[0] for line in err.splitlines()] == [
+        f"Started without {name}" for name in failures
+    ]

@@ -27,7 +27,7 @@ def guarded(app: ASGIApp) -> ASGIApp:
             await send(message)
 
         refusal = _refusal(Headers(scope=scope))
-        answer = JSONResponse({"error": refusal}, 403) if refusal else app
+        answer = JSONResponse({"error": {"message": refusal}}, 403) if refusal else app
         await answer(scope, receive, send_with_headers)
 
     return guard

@@ -1,149 +1,121 @@
-"""One tokenizer's answers to the page, which counts places in UTF-16 units as JavaScript does."""
+"""One tokenizer's answers to the page."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import regex
 
 from tokwright.core.data import Json
 from tokwright.core.errors import TokwrightError
-from tokwright.core.ragged import Array, Ragged, offsets_of
-from tokwright.core.unicode import code_points, token_text
+from tokwright.core.ragged import Array
+from tokwright.core.unicode import token_text
+from tokwright.playground.cells import Cells
+from tokwright.playground.prompt import in_chat, plain
 from tokwright.render.view import shorten, visible
 from tokwright.tokenizer.base import Specials, Tokenizer
-from tokwright.tokenizer.engines.chunks import Chunks
+from tokwright.tokenizer.chat.template import ChatTemplate
 from tokwright.tokenizer.spans.align import CAUSES
 from tokwright.tokenizer.spans.explain import Explainer, Explanation
 
 MAX_EXPLAINED_TOKENS = 64
-_CLUSTER = regex.compile(r"\X")
+# A cell that an excerpt's end falls in is shown whole, unless it runs on further than this.
+_OVERHANG = 200
+_MAX_TEMPLATE_SHOWN = 20_000
 # Long enough that every kernel runs compiled, and odd enough that every one is needed.
 _WARM_UP = "Warm  up\tthe cafe\u0301, \u0928\u092e\u0938\u094d\u0924\u0947 \U0001f642\n" * 1000
 
 
-@dataclass(frozen=True, eq=False)
-class Excerpt:
-    """The part of a text that the page shows. `start` and `stop` are in code points."""
+@dataclass(frozen=True)
+class Typed:
+    """The text in the box, and the switches."""
 
     text: str
-    start: int
-    stop: int
-    units: Array
-    """For each place from `start` to `stop`, the same place in UTF-16 units."""
-    between_clusters: Array
-    """For each such place, whether a reader would see one character end there."""
-
-    @classmethod
-    def of(cls, text: str, start_unit: int, stop_unit: int) -> "Excerpt":
-        units = offsets_of(1 + (code_points(text) > 0xFFFF))
-        start, stop = np.searchsorted(units, np.clip([start_unit, stop_unit], 0, units[-1]))
-        between = np.zeros(stop - start + 1, np.bool_)
-        lengths = np.fromiter(map(len, _CLUSTER.findall(text[start:stop])), np.int64)
-        between[offsets_of(lengths)] = True
-        return cls(text, int(start), int(stop), units[start : stop + 1], between)
-
-
-@dataclass(frozen=True, eq=False)
-class _Reading:
-    text: str
-    specials: Specials
-    ids: Array
-    starts: Array
-    ends: Array
-    losses: list[tuple[Array, Array]]
-    """For each of CAUSES, the places and the number of characters at each."""
+    specials: Specials = "text"
+    wrap: bool = False
+    chat: bool = False
 
 
 class Panel:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.tokenizer = tokenizer
-        self._last: _Reading | None = None
+        self._template = ChatTemplate.of(tokenizer.config)
+        self._last: tuple[Typed, Cells] | None = None
 
     def warm_up(self) -> None:
-        self._read(_WARM_UP, "text")
+        self.cells(Typed(_WARM_UP))
 
-    def pieces(self, excerpt: Excerpt, specials: Specials, wrap: bool) -> Json:
-        """Totals for the whole text, and the excerpt as cells: whole characters, whole tokens."""
-        text, start, stop = excerpt.text, excerpt.start, excerpt.stop
-        reading = self._read(text, specials)
-        first = int(np.searchsorted(np.maximum(reading.ends, reading.starts + 1), start, "right"))
-        last = int(np.searchsorted(reading.starts, stop + (stop == len(text))))
-        starts, ends = (
-            np.clip(places[first:last], start, stop) - start
-            for places in (reading.starts, reading.ends)
-        )
-        edges, firsts = cells_of(starts, ends, excerpt.between_clusters)
-        causes = np.full(len(edges) - 1, -1)
-        for cause, (places, _) in reversed(list(enumerate(reading.losses))):  # the gravest wins
-            inside = places[(start <= places) & (places < stop)] - start
-            causes[np.searchsorted(edges, inside, "right") - 1] = cause
-        ids = reading.ids[first:last]
-        spelled = self.tokenizer.vocabulary.packed.take(ids)
-        before, after = self.tokenizer.wrapping if wrap else ([], [])
-        lost = {c: int(sizes.sum()) for c, (_, sizes) in zip(CAUSES, reading.losses, strict=True)}
+    def cells(self, typed: Typed) -> Cells:
+        """The last answer is kept, so that moving about in a long text encodes nothing."""
+        if (last := self._last) and last[0] == typed:
+            return last[1]
+        prompt, specials = plain(typed.text), typed.specials
+        if typed.chat and self._template:
+            prompt, specials = in_chat(typed.text, self._template), "parse"
+        cells = Cells.of(prompt, self.tokenizer.read(prompt.text, specials))
+        self._last = typed, cells
+        return cells
+
+    def pieces(self, typed: Typed, cells: Cells, start: int, stop: int) -> Json:
+        """Totals for the whole text, and the cells from `start` to `stop`."""
+        before, after = self._wrapping(typed)
+        # The first and the last excerpt also show what is put around the text.
+        opens, closes = start == 0, 2 * stop >= len(typed.text.encode("utf-16-le"))
+        start, stop = start - opens * _MAX_TEMPLATE_SHOWN, stop + closes * _MAX_TEMPLATE_SHOWN
         return {
-            "tokens": len(before) + len(reading.ids) + len(after),
-            "lost": lost,
-            "before": list(map(self._token, before if start == 0 else [])),
-            "after": list(map(self._token, after if stop == len(text) else [])),
-            "first": first,
-            "ids": ids.tolist(),
-            "hex": spelled.values.tobytes().hex(),
-            "byte_edges": spelled.offsets.tolist(),
-            "edges": excerpt.units[edges].tolist(),
-            "token_edges": firsts.tolist(),
-            "causes": causes.tolist(),
-        }
+            "tokens": len(before) + len(cells.reading.ids) + len(after),
+            "template": self._template_tokens(typed, cells),
+            "rewritten": cells.prompt.rewritten,
+            "lost": {cause: len(lost) for cause, lost in cells.losses.items()},
+            "before": list(map(self._token, before if opens else [])),
+            "after": list(map(self._token, after if closes else [])),
+        } | _excerpt(cells, start, stop)
 
-    def explain(self, text: str, specials: Specials, first: int, stop: int) -> Json:
+    def explain(self, typed: Typed, first: int, stop: int) -> Json:
         """How the tokens from `first` to `stop` came about."""
-        reading = self._read(text, specials)
-        if not 0 <= first < stop <= len(reading.ids):
+        cells = self.cells(typed)
+        text, ids, specials = cells.reading.text, cells.reading.ids, cells.reading.specials
+        if not 0 <= first < stop <= len(ids):
             raise TokwrightError("the text has no such tokens")
         stop = min(stop, first + MAX_EXPLAINED_TOKENS)
-        explanations = self._explainer.explain(text, reading.ids, first, stop, specials)
-        start, end = int(reading.starts[first]), int(reading.ends[stop - 1])
+        explanations = self._explainer.explain(text, ids, first, stop, specials)
+        start, end = int(cells.starts[first]), int(cells.ends[stop - 1])
         normalized = self._explainer.normalized(text, start, end, specials)
         pipeline = self.tokenizer.pipeline
         return {
             "normalizers": [step["type"] for step in pipeline.normalizers],
             "splits": bool(pipeline.splitters),
             "normalized": [shorten(visible(part), 200) for part in normalized],
-            "pretokens": [self._described(each, reading.ids) for each in explanations],
+            "pretokens": [self._described(each, ids) for each in explanations],
         }
 
-    def export(self, text: str, specials: Specials, wrap: bool, whole: bool) -> Json | list[int]:
-        """The ids of all of the text; if `whole`, with each token's bytes and span."""
-        before, after = self.tokenizer.wrapping if wrap else ([], [])
-        ids = before + self._read(text, specials).ids.tolist() + after
+    def export(self, typed: Typed, whole: bool) -> Json | list[int]:
+        """The ids of all that the model is fed; if `whole`, with each token's bytes and span."""
+        reading, (before, after) = self.cells(typed).reading, self._wrapping(typed)
+        ids = before + reading.ids.tolist() + after
         if not whole:
             return ids
         return {
             "tokenizer": self.tokenizer.signature(),
-            "text": text,
-            "specials": specials,
+            "text": reading.text,
+            "specials": reading.specials,
             "ids": ids,
             "before": before,
             "after": after,
             "pieces": [
-                piece._asdict() | {"bytes": piece.bytes.hex()}
-                for piece in self.tokenizer.pieces(text, specials)
+                piece._asdict() | {"bytes": piece.bytes.hex()} for piece in reading.pieces()
             ],
         }
 
-    def _read(self, text: str, specials: Specials) -> _Reading:
-        """The last reading is kept, so that turning a long text's pages encodes nothing."""
-        if (last := self._last) and (last.text, last.specials) == (text, specials):
-            return last
-        chunks = Chunks.of([text])
-        ids = Ragged.of_ints([self.tokenizer.encode(text, specials)])
-        starts, ends = self.tokenizer.aligner.spans(chunks, ids)
-        loss = self.tokenizer.aligner.loss(chunks, ids)
-        starts = np.minimum.accumulate(np.minimum(starts, ends)[::-1])[::-1]  # marks get reordered
-        losses = [loss.events(cause) for cause in range(len(CAUSES))]
-        self._last = reading = _Reading(text, specials, ids.values, starts, ends, losses)
-        return reading
+    def _wrapping(self, typed: Typed) -> tuple[list[int], list[int]]:
+        """A template writes its own BOS and EOS."""
+        templated = typed.chat and self._template
+        return self.tokenizer.wrapping if typed.wrap and not templated else ([], [])
+
+    def _template_tokens(self, typed: Typed, cells: Cells) -> int | None:
+        if not (typed.chat and self._template):
+            return None
+        first, stop = cells.token_edges[[cells.message.start, cells.message.stop]]
+        return len(cells.reading.ids) - int(stop - first)
 
     @cached_property
     def _explainer(self) -> Explainer:
@@ -167,28 +139,33 @@ class Panel:
         }
 
 
-def cells_of(starts: Array, ends: Array, between_clusters: Array) -> tuple[Array, Array]:
-    """Cut a text wherever a token starts or ends, unless a character or another token runs on.
-
-    Returns the cells' edges in the text and in the tokens. Text that no token covers is a cell
-    without tokens, and a token that covers no text is a cell without text.
-    """
-    size = len(between_clusters)
-    covers = starts < ends
-    opened = np.bincount(starts[covers] + 1, minlength=size + 1)[:size]
-    inside = np.cumsum(opened - np.bincount(ends[covers], minlength=size)) > 0
-    is_edge = np.zeros(size, np.bool_)
-    is_edge[starts] = is_edge[ends] = is_edge[[0, -1]] = True
-    is_edge &= between_clusters & ~inside
-    edges = np.flatnonzero(is_edge)
-    # Slot 2k is the place of edge k, and slot 2k + 1 is the text after it.
-    slots = 2 * (np.searchsorted(edges, starts, "right") - 1) + (covers | ~is_edge[starts])
-    slots = np.maximum.accumulate(slots)
-    used = np.union1d(slots, np.arange(1, 2 * len(edges) - 1, 2))
-    return (
-        np.append(edges[used // 2], edges[-1]),
-        np.append(np.searchsorted(slots, used), len(slots)),
+def _excerpt(cells: Cells, start: int, stop: int) -> Json:
+    """The cells that overlap a span. Indexes count from the first of them."""
+    shown = cells.within(start, stop)
+    points = np.searchsorted(cells.places, cells.edges[shown.start : shown.stop + 1])
+    low, high = np.searchsorted(cells.places[:-1], [start - _OVERHANG, stop + _OVERHANG])
+    points = np.clip(points, low, high)
+    token_edges = np.clip(
+        cells.token_edges[shown.start : shown.stop + 1],
+        np.searchsorted(cells.ends, low),
+        np.searchsorted(cells.starts, high, "right"),
     )
+    causes = np.full(len(cells), -1)
+    for number, cause in reversed(list(enumerate(CAUSES))):  # The gravest wins.
+        causes[cells.losses[cause]] = number
+    ids = cells.reading.ids[token_edges[0] : token_edges[-1]]
+    spelled = cells.reading.vocabulary.packed.take(ids)
+    return {
+        "text": cells.prompt.text[points[0] : points[-1]],
+        "edges": cells.places[points].tolist(),
+        "message": [int(cells.message.start - shown.start), int(cells.message.stop - shown.start)],
+        "first": int(token_edges[0]),
+        "token_edges": (token_edges - token_edges[0]).tolist(),
+        "ids": ids.tolist(),
+        "hex": spelled.values.tobytes().hex(),
+        "byte_edges": spelled.offsets.tolist(),
+        "causes": causes[shown.start : shown.stop].tolist(),
+    }
 
 
 def _label(data: bytes) -> str:

@@ -11,9 +11,7 @@ from contextlib import contextmanager, suppress
 
 import uvicorn
 
-from tokwright.commands.options import (
-    Tokenizers,
-)
+from tokwright.commands.options import Tokenizers
 from tokwright.core.errors import TokwrightError, blame
 from tokwright.playground.app import build_app
 from tokwright.playground.shelf import Shelf
@@ -109,6 +107,6 @@ def _default_shelf() -> Shelf:
             with blame(f"Started without {name}"):
                 shelf.put(future.result())
         except TokwrightError as error:
-            shelf.notes.append(str(error))
+            shelf.failures[name] = error
             print(printable(str(error)), file=sys.stderr)
     return shelf

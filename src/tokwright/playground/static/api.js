@@ -1,14 +1,16 @@
 // Talking to the server.
 
+/** An error has the server's `message`, `detail` and `kind`. */
+const failure = (refusal) => Object.assign(new Error(), refusal);
+const NO_ANSWER = { message: "The server does not answer. Has it been stopped?", kind: "NoAnswer" };
+
+function unanswered(error) {
+  throw error.name === "AbortError" ? error : failure(NO_ANSWER);
+}
+
 export async function request(endpoint, options) {
-  let response;
-  try {
-    response = await fetch(`api/${endpoint}`, options);
-  } catch (error) {
-    if (error.name === "AbortError") throw error;
-    throw new Error("The server does not answer. Is tokwright serve still running?");
-  }
-  if (!response.ok) throw new Error((await response.json()).error);
+  const response = await fetch(`api/${endpoint}`, options).catch(unanswered);
+  if (!response.ok) throw failure((await response.json().catch(unanswered)).error);
   return response;
 }
 
@@ -22,15 +24,14 @@ export async function* lines(response) {
   const reader = response.body.getReader();
   const decoder = new TextDecoder();
   let unfinished = "";
-  for (let part; !(part = await reader.read()).done; ) {
+  for (let part; !(part = await reader.read().catch(unanswered)).done; ) {
     const finished = (unfinished + decoder.decode(part.value, { stream: true })).split("\n");
     unfinished = finished.pop();
     for (const line of finished) yield JSON.parse(line);
   }
 }
 
-export async function upload(files, pattern) {
-  const about = JSON.stringify({ files: files.map((file) => [file.name, file.size]), pattern });
-  const options = { method: "POST", body: new Blob(files) };
-  return (await request(`upload?${new URLSearchParams({ about })}`, options)).json();
+export async function upload(about, contents) {
+  const query = new URLSearchParams({ about: JSON.stringify(about) });
+  return (await request(`upload?${query}`, { method: "POST", body: new Blob(contents) })).json();
 }

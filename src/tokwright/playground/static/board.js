@@ -1,189 +1,136 @@
-// The panels together: asking for pieces, drawing the newest, and moving among them.
+// The panels together: asking for pieces, and drawing the newest.
 
 import { lines, post } from "./api.js";
 import { cellsOf, markDifferences } from "./cells.js";
-import { byId, counted, notify, number, write } from "./dom.js";
-import { closeInspector, inspect, readOut } from "./inspector.js";
+import { byId } from "./dom.js";
+import { notify, withdraw } from "./notices.js";
 import { Panel } from "./panel.js";
 
 const MOST_IN_FLIGHT = 2;
 // How long quick tokenizers wait for a slow one, so that the page usually changes once.
 const PATIENCE_MS = 80;
+// Encoding a long text takes a while, so it waits for a pause in typing. Until then the panels
+// show a draft, which is their part encoded with this much of the text on either side.
+const PAUSE_MS = 400;
+const DRAFT_CONTEXT = 500;
+const RETRY_MS = 2000;
 
 export class Board {
   panels = [];
+  /** How many there are in the whole text. */
+  differences = 0;
   #question = { turn: 0 };
+  /** The newest question whose differences are known, and the spans of those in its part. */
+  #compared = { turn: 0, spans: [] };
   #inFlight = [];
-  #differences = [];
-  /** Where in the text the keyboard last was, and the piece that is being explained. */
-  #place = null;
-  #pinned = null;
-  #timer = null;
-  /** While looking for a difference in other parts of a long text: the direction. */
-  #seeking = 0;
+  #drawTimer = null;
+  #askTimer = null;
 
-  constructor(editor, causes) {
-    this.editor = editor;
-    this.causes = causes;
+  /** `on` has asking(), drawn() and outdated(), for when a tokenizer is gone from the server. */
+  constructor(editor, excerpt, causes, on) {
+    Object.assign(this, { editor, excerpt, causes, on });
   }
 
-  show(tokenizers) {
-    const on = {
-      point: (panel, index, byKey) => this.#point(panel, index, byKey),
-      leave: () => this.#light(this.#pinned?.cell),
-      open: (panel, index) => this.#open(panel, index),
-      cross: (panel, step) => this.#cross(panel, step),
-      copy: (panel, whole, button) => this.#copy(panel, whole, button),
-    };
+  /** The text and the switches, as every question states them. */
+  get typed() {
+    const specials = byId("parse").checked ? "parse" : "text";
+    return { text: this.editor.text, specials, wrap: byId("wrap").checked, chat: byId("chat").checked };
+  }
+
+  get isSettled() {
+    return !this.#question.draft && this.#compared.turn === this.#question.turn;
+  }
+
+  /** `on` is what a Panel takes. */
+  show(tokenizers, on) {
     for (const panel of this.panels) panel.light(null);
-    const kept = (about) => this.panels.find((panel) => panel.about === about);
-    this.panels = tokenizers.map((about) => kept(about) ?? new Panel(about, on));
-    byId("panels").replaceChildren(...this.panels.map((panel) => panel.element));
+    const kept = ({ key }) => this.panels.find((panel) => panel.about.key === key);
+    this.panels = tokenizers.map((about) => (kept(about) ?? new Panel(on)).describe(about));
+    const [box, elements] = [byId("panels"), this.panels.map((panel) => panel.element)];
+    // Moving a panel would take away its focus and its scrolling.
+    const isSame = elements.length === box.children.length && elements.every((each, i) => each === box.children[i]);
+    if (!isSame) box.replaceChildren(...elements);
     byId("empty").hidden = tokenizers.length > 0;
     byId("stepper").hidden = tokenizers.length < 2;
   }
 
-  async refresh() {
-    const { text, bytes, start, stop } = this.editor;
-    const choices = { specials: byId("parse").checked ? "parse" : "text", wrap: byId("wrap").checked };
-    const tokenizers = this.panels.map((panel) => panel.about.name);
-    const question = { turn: this.#question.turn + 1, text, bytes, start, stop, tokenizers, ...choices };
-    if (text !== this.#question.text) [this.#seeking, this.#place] = [0, null];
-    this.#question = question;
-    this.unpin();
-    if (!tokenizers.length) return;
+  /** Resolves when the answer is drawn, or a newer question has overtaken this one. */
+  async refresh({ typing = false } = {}) {
+    const question = (this.#question = this.#newQuestion(typing && this.excerpt.isPart));
+    clearTimeout(this.#askTimer);
+    this.on.asking();
+    if (!this.panels.length) return;
+    if (question.draft) this.#askLater(PAUSE_MS);
     for (const panel of this.panels) panel.busy = true;
+    byId("stepper").ariaBusy = true;
     const request = new AbortController();
     this.#inFlight.push(request);
     if (this.#inFlight.length > MOST_IN_FLIGHT) this.#inFlight.shift().abort();
     try {
-      for await (const reply of lines(await post("pieces", question, request.signal))) {
-        this.#receive(question, reply);
+      for await (const reply of lines(await post("pieces", question.body, request.signal))) {
+        if (reply.key) this.#receive(question, reply);
+        else this.#finish(question, reply);
       }
-      notify("server");
+      withdraw("server");
     } catch (error) {
-      if (question === this.#question) notify("server", error.message);
+      if (question === this.#question) this.#fail(error);
     }
     this.#inFlight = this.#inFlight.filter((other) => other !== request);
   }
 
+  /** `base` is the place in the whole text where the text that is sent begins. */
+  #newQuestion(draft) {
+    const [{ text, bytes }, { start, stop }] = [this.editor, this.excerpt];
+    const base = draft ? Math.max(start - DRAFT_CONTEXT, 0) : 0;
+    const sent = draft ? text.slice(base, stop + DRAFT_CONTEXT).toWellFormed() : text;
+    const tokenizers = this.panels.map((panel) => panel.about.key);
+    const body = { ...this.typed, text: sent, start: start - base, stop: stop - base, tokenizers };
+    return { turn: this.#question.turn + 1, draft, text, bytes, base, body };
+  }
+
+  #askLater(delay) {
+    clearTimeout(this.#askTimer);
+    this.#askTimer = setTimeout(() => this.refresh(), delay);
+  }
+
+  #fail(error) {
+    notify("server", error);
+    if (error.kind === "NoAnswer") this.#askLater(RETRY_MS);
+  }
+
   #receive(question, reply) {
-    const panel = this.panels.find(({ about }) => about.name === reply.name);
+    const panel = this.panels.find(({ about }) => about.key === reply.key);
     if (!panel || panel.newest?.question.turn > question.turn) return;
+    if (reply.error?.kind === "NotLoaded") this.on.outdated();
     panel.newest = { question, reply };
-    if (this.panels.every(({ newest }) => newest?.question.turn >= question.turn)) this.#draw();
-    else this.#timer ??= setTimeout(() => this.#draw(), PATIENCE_MS);
+    this.#drawTimer ??= setTimeout(() => this.#draw(), PATIENCE_MS);
+  }
+
+  #finish({ turn, draft, text, base }, { differences, spans }) {
+    if (turn < this.#compared.turn) return;
+    this.#compared = { turn, text, spans: spans.map(([start, end]) => ({ start: base + start, end: base + end })) };
+    if (!draft) this.differences = differences;
+    this.#draw();
   }
 
   #draw() {
-    clearTimeout(this.#timer);
-    this.#timer = null;
+    clearTimeout(this.#drawTimer);
+    this.#drawTimer = null;
     const answered = this.panels.filter((panel) => panel.newest);
     for (const panel of answered.filter(({ newest, reply }) => newest.reply !== reply)) {
       const { question, reply } = Object.assign(panel, panel.newest);
-      panel.cells = reply.error ? [] : cellsOf(reply, question.text, this.causes);
+      panel.cells = reply.error ? [] : cellsOf(reply, question.base, this.causes);
+      if (!question.draft) panel.totals = { ...reply, bytes: question.bytes, chat: question.body.chat };
     }
-    const turn = Math.max(...answered.map((panel) => panel.question.turn));
-    const comparable = answered.filter(({ question, reply }) => question.turn === turn && !reply.error);
-    this.#differences = markDifferences(comparable.map((panel) => panel.cells));
-    const most = Math.max(...answered.map((panel) => panel.reply.tokens ?? 0));
+    const most = Math.max(...answered.map((panel) => panel.totals?.tokens ?? 0));
     for (const panel of answered) {
+      const isCompared = panel.question.text === this.#compared.text && !panel.reply.rewritten;
+      markDifferences(panel.cells, isCompared ? this.#compared.spans : []);
       panel.draw(most);
       panel.busy = panel.question !== this.#question;
     }
-    this.#countDifferences(-1);
-    this.#light(null);
-    const { caret } = this.editor;
-    if (caret !== null) for (const panel of answered) panel.reveal(panel.indexAt(caret - 1));
-    const settled = this.panels.every((panel) => panel.question === this.#question);
-    if (this.#seeking && settled) this.jump(this.#seeking);
-  }
-
-  #countDifferences(current) {
-    const { length } = this.#differences;
-    const count = length ? counted(length, "difference") : "No differences";
-    const where = this.editor.inParts ? " in this part" : "";
-    write(byId("differences"), (current < 0 ? "" : `${number(current + 1)} of `) + count + where);
-  }
-
-  /** Go to the next difference, or with -1 to the previous one. */
-  jump(direction) {
-    const spans = this.#differences;
-    const place = this.#place ?? -direction * Infinity;
-    let index = direction > 0 ? spans.findIndex((s) => s.start > place) : spans.findLastIndex((s) => s.start < place);
-    this.#seeking = 0;
-    if (index < 0 && this.editor.inParts) {
-      if (this.editor.turn(direction)) this.#seeking = direction;
-      return;
-    }
-    if (!spans.length) return;
-    if (index < 0) index = direction > 0 ? 0 : spans.length - 1;
-    const span = spans[index];
-    const usable = this.panels.filter((panel) => panel.cells.length);
-    const panel = usable.find(({ pieces }) => pieces === document.activeElement) ?? usable[0];
-    this.#focus(panel, span.start);
-    this.#light(span, true);
-    this.#countDifferences(index);
-  }
-
-  #focus(panel, place) {
-    panel.activate(panel.indexAt(place));
-    panel.pieces.focus({ preventScroll: true });
-    this.#point(panel, panel.active, true);
-  }
-
-  #cross(panel, step) {
-    const usable = this.panels.filter(({ cells }) => cells.length);
-    const other = usable[usable.indexOf(panel) + step];
-    if (other) this.#focus(other, panel.cells[panel.active].start);
-  }
-
-  #point(panel, index, byKey) {
-    const cell = panel.cells[index];
-    this.#light(cell, true);
-    if (!byKey || !cell) return;
-    this.#place = cell.start;
-    if (this.#pinned) this.#open(panel, index);
-    panel.reveal(index, true);
-  }
-
-  #light(span, reveal = false) {
-    const firsts = this.panels.map((panel) => panel.light(span));
-    if (!span || span.ids) readOut(span);
-    if (!reveal) return;
-    this.panels.forEach((panel, i) => panel.element.matches(":hover") || panel.reveal(firsts[i]));
-  }
-
-  #open(panel, index) {
-    const cell = panel.cells[index];
-    [this.#pinned, this.#place] = [{ panel, cell }, cell.start];
-    this.#light(cell, true);
-    inspect(panel, cell);
-    panel.reveal(index, true);
-  }
-
-  unpin() {
-    if (!this.#pinned) return;
-    if (byId("inspector").contains(document.activeElement)) this.#pinned.panel.pieces.focus();
-    this.#pinned = null;
-    closeInspector();
-    this.#light(null);
-  }
-
-  async #copy(panel, whole, button) {
-    const { specials, wrap } = this.#question;
-    const question = { text: this.editor.text, specials, wrap, whole, tokenizers: [panel.about.name] };
-    // Safari allows a write only during the click, so the clipboard is handed a promise.
-    const content = post("export", question).then(async (reply) => {
-      return new Blob([await reply.blob()], { type: "text/plain" });
-    });
-    try {
-      await Promise.all([content, navigator.clipboard.write([new ClipboardItem({ "text/plain": content })])]);
-      button.classList.add("done");
-      setTimeout(() => button.classList.remove("done"), 1500);
-      notify("copy");
-    } catch (error) {
-      notify("copy", `Nothing was copied: ${error.message}`);
-    }
+    for (const panel of answered) panel.arrange();
+    byId("stepper").ariaBusy = !this.isSettled;
+    this.on.drawn();
   }
 }

@@ -2,17 +2,27 @@
 
 const COLOURS = 6;
 
-export function cellsOf(reply, text, causes) {
-  const { edges, token_edges: tokenEdges, byte_edges: byteEdges } = reply;
+/** `base` is the place in the text that the reply counts from. */
+export function cellsOf(reply, base, causes) {
+  const { text, edges, token_edges: tokenEdges, byte_edges: byteEdges, message } = reply;
   const own = reply.causes.map((cause, i) => {
-    const [start, end, first] = [edges[i], edges[i + 1], tokenEdges[i]];
+    const first = tokenEdges[i];
     const ids = reply.ids.slice(first, tokenEdges[i + 1]);
     const bytes = ids.map((_, k) => reply.hex.slice(2 * byteEdges[first + k], 2 * byteEdges[first + k + 1]));
-    const place = { start, end, first: reply.first + first };
-    return { ...place, text: text.slice(start, end), ids, bytes, cause: causes[cause] };
+    return {
+      start: base + edges[i],
+      end: base + edges[i + 1],
+      text: text.slice(edges[i] - edges[0], edges[i + 1] - edges[0]),
+      first: reply.first + first,
+      ids,
+      bytes,
+      cause: causes[cause],
+      // A template's cells, like BOS and EOS, stand for nothing that was typed.
+      around: i < message[0] || i >= message[1],
+    };
   });
   const wrapping = (at) => ({ id, label, hex }) => {
-    return { start: at, end: at, text: "", ids: [id], bytes: [hex], label };
+    return { start: base + at, end: base + at, text: "", ids: [id], bytes: [hex], label, around: true };
   };
   const cells = [...reply.before.map(wrapping(edges[0])), ...own, ...reply.after.map(wrapping(edges.at(-1)))];
   // A colour follows from the text, so that a keystroke repaints only its own neighbourhood.
@@ -25,34 +35,14 @@ export function cellsOf(reply, text, causes) {
   return cells;
 }
 
-/** Mark the cells of the spans that the tokenizers cut differently, and return those spans. */
-export function markDifferences(rows) {
-  const inText = rows.map((cells) => cells.filter((cell) => !cell.label));
-  const at = inText.map(() => 0);
-  const spans = [];
-  for (const cells of rows) for (const cell of cells) cell.different = false;
-  while (inText.length > 1 && inText.every((cells, row) => at[row] < cells.length)) {
-    const groups = inText.map(() => []);
-    const start = inText[0][at[0]].start;
-    const reach = (row) => groups[row].at(-1)?.end ?? start;
-    let end = start + 1;
-    for (let grown = true; grown; ) {
-      grown = false;
-      inText.forEach((cells, row) => {
-        while (reach(row) < end && at[row] < cells.length) groups[row].push(cells[at[row]++]);
-        if (reach(row) > end) [end, grown] = [reach(row), true];
-      });
-    }
-    const cuts = groups.map((cells) => cells.map(cutOf).join());
-    if (cuts.every((cut) => cut === cuts[0])) continue;
-    spans.push({ start, end });
-    for (const cell of groups.flat()) cell.different = true;
-  }
-  return spans;
-}
+/** Where a cell stops mattering. One without text goes with the text that follows it. */
+export const reachOf = ({ start, end }) => Math.max(end, start + 1);
 
-/** Where a cell ends and how it divides inside. A word marker is no part of that. */
-function cutOf({ end, bytes }) {
-  const inner = bytes.slice(1).map((hex) => hex.length);
-  return `${end}/${bytes.length}/${inner.join("+")}`;
+/** Mark the cells in these spans, which the tokenizers cut differently. Both are in order. */
+export function markDifferences(cells, spans) {
+  let next = 0;
+  for (const cell of cells) {
+    while (spans[next]?.end <= cell.start) next++;
+    cell.different = !cell.around && spans[next]?.start < reachOf(cell);
+  }
 }

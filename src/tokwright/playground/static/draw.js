@@ -1,5 +1,6 @@
 // Cells as elements. Each paragraph is its own box, so that a keystroke repaints only one.
 
+import { showCount } from "./counts.js";
 import { make } from "./dom.js";
 
 // Joiners, tags and variation selectors are left alone: they shape their neighbours.
@@ -45,10 +46,10 @@ function patch(parent, drawn, items, keyOf, draw) {
 }
 
 function classOf(cell) {
-  if (cell.label) return "cell wrapping";
+  if (cell.label) return "cell around wrapping";
   const lost = cell.cause === "unknown" || cell.cause === "dropped";
   return (
-    (cell.ids.length ? `cell c${cell.colour}` : "cell") +
+    (cell.around ? "cell around" : cell.ids.length ? `cell c${cell.colour}` : "cell") +
     (cell.ids.length > 1 ? " split" : "") +
     (cell.different ? " different" : "") +
     (lost ? " lost" : cell.cause ? " changed" : "")
@@ -79,18 +80,4 @@ function unseen(char) {
   if (/\p{Zs}/u.test(char)) return make("span", "space odd", char);
   const code = char.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0");
   return make("span", "mark", char === "\r" ? "CR" : `U+${code}`);
-}
-
-const counts = new Map();
-
-/** The count is a background: any box inside a word would stop Arabic letters from joining. */
-export function showCount(element, count) {
-  if (!counts.has(count)) {
-    const canvas = Object.assign(make("canvas"), { width: 72, height: 30 });
-    const pen = canvas.getContext("2d", { willReadFrequently: true });
-    Object.assign(pen, { font: "bold 27px sans-serif", textAlign: "center", fillStyle: "#7f879b" });
-    pen.fillText(count, 36, 26, 72);
-    counts.set(count, `url(${canvas.toDataURL()})`);
-  }
-  element.style.backgroundImage = `${counts.get(count)}, none`;
 }

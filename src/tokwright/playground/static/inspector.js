@@ -3,6 +3,7 @@
 import { ask } from "./api.js";
 import { byId, counted, make, number, spacedHex } from "./dom.js";
 import { contentOf } from "./draw.js";
+import { wordsOf } from "./notices.js";
 
 const MOST_TOKENS = 64;
 const CAUSES = {
@@ -32,7 +33,7 @@ export function readOut(cell) {
   const tokens = cell.ids.slice(0, MOST_TOKENS).map((id, i) => {
     return make("span", "token", make("b", "", `${id}`), " ", spacedHex(cell.bytes[i]));
   });
-  const cause = make("span", "dim", CAUSES[cell.cause] ?? "");
+  const cause = make("span", "dim", CAUSES[cell.cause] ?? (cell.around ? "No part of the text." : ""));
   byId("readout").replaceChildren(sample(cell), make("span", "", counted(cell.ids.length, "token")), ...tokens, cause);
 }
 
@@ -45,17 +46,17 @@ export async function inspect(panel, cell) {
   const turn = ++asked;
   const show = (...stages) => turn === asked && byId("stages").replaceChildren(...stages);
   byId("inspector").hidden = false;
+  byId("inspector").scrollTop = 0;
   byId("inspector-title").replaceChildren(sample(cell), make("span", "dim", " in "), panel.about.name);
   if (cell.label) return show(note(`Id ${cell.ids[0]} is put around the text, and is no part of it.`));
   if (!cell.ids.length) return show(note(`No token stands for this. ${CAUSES[cell.cause] ?? ""}`));
   show(note("Working it out…"));
-  const { text, specials } = panel.question;
   const [start, stop] = [cell.first, cell.first + cell.ids.length];
   try {
-    const story = await ask("explain", { text, specials, tokenizers: [panel.about.name], start, stop });
+    const story = await ask("explain", { ...panel.question.body, tokenizers: [panel.about.key], start, stop });
     show(...stagesOf(story, cell, panel.about.model));
   } catch (error) {
-    show(make("p", "error", error.message));
+    show(make("div", "error", ...wordsOf(error)));
   }
 }
 

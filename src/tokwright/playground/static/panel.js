@@ -1,14 +1,12 @@
 // One tokenizer's card.
 
-import { byId, make, number, write } from "./dom.js";
+import { reachOf } from "./cells.js";
+import { staggerCounts } from "./counts.js";
+import { byId, fromTemplate, write } from "./dom.js";
 import { drawCells } from "./draw.js";
+import { wordsOf } from "./notices.js";
+import { Summary } from "./summary.js";
 
-const LOSSES = {
-  unknown: ["unknown", "lost", "Characters that became the unknown token"],
-  dropped: ["dropped", "lost", "Characters that left no token"],
-  normalized: ["normalised", "changed", "Characters that the normalizer rewrote"],
-  spacing: ["respaced", "changed", "Whitespace that was added, removed or replaced"],
-};
 const STALE_MS = 300;
 const litIds = new Highlight();
 CSS.highlights.set("lit", litIds);
@@ -19,7 +17,10 @@ export class Panel {
   /** The question that the cells answer, and its reply. */
   question = null;
   reply = null;
+  /** The last reply about the whole text. */
+  totals = null;
   active = 0;
+  #summary;
   #paragraphs = [];
   #elements = [];
   #staleTimer = null;
@@ -28,29 +29,36 @@ export class Panel {
   #idStarts = [];
   #activeId = `active-${panelsMade++}`;
 
-  /** `on` has point(panel, index), leave(), open(panel, index), cross(panel, step) and copy(…). */
-  constructor(about, on) {
-    this.about = about;
-    this.element = byId("panel").content.firstElementChild.cloneNode(true);
-    this.element.ariaLabel = this.element.dataset.name = about.name;
+  /** `on` has the `cursor`, copy(key, whole, button) and rename(key, name). */
+  constructor(on) {
+    this.element = fromTemplate("panel");
     this.pieces = this.#part("pieces");
-    this.pieces.ariaLabel = `Pieces of ${about.name}`;
     this.ids = this.#part("ids");
-    this.element.querySelector("h2").append(about.name);
-    this.#part("about").append(`${about.model} · ${number(about.size)} ids`);
-    this.#part("about").title = `Loaded from: ${about.format}`;
+    this.#summary = new Summary(this.#part("summary"), {
+      seek: (cause, direction) => on.cursor.jump(direction, this, cause),
+      rename: (name) => on.rename(this.about.key, name),
+    });
     for (const kind of ["ids", "json"]) {
       const copy = this.#part(`copy-${kind}`);
-      copy.addEventListener("click", () => on.copy(this, kind === "json", copy));
+      copy.addEventListener("click", () => on.copy(this.about.key, kind === "json", copy));
     }
-    this.#listen(on);
+    this.#listenToMouse(on.cursor);
+    this.#listenToKeys(on.cursor);
+  }
+
+  describe(about) {
+    this.about = about;
+    this.element.ariaLabel = this.element.dataset.name = about.name;
+    this.pieces.ariaLabel = `Pieces of ${about.name}`;
+    this.#summary.describe(about);
+    return this;
   }
 
   #part(name) {
     return this.element.querySelector(`.${name}`);
   }
 
-  #listen(on) {
+  #listenToMouse(cursor) {
     const inPieces = (event) => this.#elements.indexOf(event.target.closest(".cell"));
     const inIds = ({ clientX, clientY }) => {
       const caret = document.caretPositionFromPoint?.(clientX, clientY);
@@ -61,33 +69,47 @@ export class Panel {
       [this.pieces, "mouseover", inPieces],
       [this.ids, "mousemove", inIds],
     ]) {
-      area.addEventListener(moved, (event) => find(event) >= 0 && on.point(this, find(event)));
-      area.addEventListener("mouseleave", on.leave);
+      area.addEventListener(moved, (event) => find(event) >= 0 && cursor.point(this, find(event)));
+      area.addEventListener("mouseleave", () => cursor.leave());
       area.addEventListener("click", (event) => {
         const index = find(event);
         if (index < 0 || !getSelection().isCollapsed) return;
         this.activate(index);
-        on.open(this, index);
+        cursor.open(this, index);
       });
     }
+  }
+
+  #listenToKeys(cursor) {
     const moveTo = (index) => {
       this.activate(index);
-      on.point(this, this.active, true);
+      cursor.step(this, this.active);
     };
     this.pieces.addEventListener("focus", () => {
-      if (this.pieces.matches(":focus-visible")) moveTo(this.active);
+      if (!this.pieces.matches(":focus-visible") || !this.cells.length) return;
+      this.activate(this.active);
+      cursor.point(this, this.active);
+      this.reveal(this.active, true);
     });
-    this.pieces.addEventListener("blur", on.leave);
+    this.pieces.addEventListener("blur", () => cursor.leave());
     this.pieces.addEventListener("keydown", (event) => {
+      const inspector = byId("inspector");
+      const page = (step) => inspector.scrollBy(0, (step * inspector.clientHeight) / 2);
+      const whileExplaining = {
+        Tab: event.shiftKey ? null : () => inspector.focus(),
+        PageDown: () => page(1),
+        PageUp: () => page(-1),
+      };
       const action = {
         ArrowRight: () => moveTo(this.active + 1),
         ArrowLeft: () => moveTo(this.active - 1),
         Home: () => moveTo(0),
         End: () => moveTo(Infinity),
-        ArrowDown: () => on.cross(this, 1),
-        ArrowUp: () => on.cross(this, -1),
-        Enter: () => on.open(this, this.active),
-        " ": () => on.open(this, this.active),
+        ArrowDown: () => cursor.cross(this, 1),
+        ArrowUp: () => cursor.cross(this, -1),
+        Enter: () => cursor.open(this, this.active),
+        " ": () => cursor.open(this, this.active),
+        ...(inspector.hidden ? {} : whileExplaining),
       }[event.key];
       if (!action || !this.cells.length || event.altKey || event.ctrlKey || event.metaKey) return;
       event.preventDefault();
@@ -109,22 +131,19 @@ export class Panel {
 
   /** `most` is the highest token count of any panel. */
   draw(most) {
-    const { error, tokens, lost = {} } = this.reply;
+    const { error } = this.reply;
     this.#part("error").hidden = !error;
-    write(this.#part("error"), error ?? "");
-    write(this.#part("count"), error ? "–" : number(tokens));
-    write(this.#part("unit"), tokens === 1 ? "token" : "tokens");
-    write(this.#part("rate"), tokens ? (this.question.bytes / tokens).toFixed(2) : "–");
-    this.#part("meter").firstElementChild.style.width = `${tokens ? (100 * tokens) / most : 0}%`;
-    const flags = Object.entries(lost).flatMap(([cause, count]) => {
-      const [word, kind, title] = LOSSES[cause];
-      return count ? [Object.assign(make("span", `flag ${kind}`, `${number(count)} ${word}`), { title })] : [];
-    });
-    if (tokens && !flags.length) flags.push(make("span", "flag", "nothing lost"));
-    this.#part("losses").replaceChildren(...flags);
+    this.#part("error").replaceChildren(...wordsOf(error ?? ""));
+    this.element.classList.toggle("draft", this.question.draft);
+    if (this.totals) this.#summary.draw(this.totals, most);
     this.light(null);
     this.#elements = drawCells(this.pieces, this.#paragraphs, this.cells);
     this.#drawIds();
+  }
+
+  /** This measures, so it is best done when every panel has been drawn. */
+  arrange() {
+    staggerCounts(this.#elements, this.cells);
   }
 
   #drawIds() {
@@ -146,7 +165,7 @@ export class Panel {
 
   /** The first cell that reaches past this place in the text. */
   indexAt(place) {
-    const found = this.cells.findIndex((cell) => !cell.label && Math.max(cell.end, cell.start + 1) > place);
+    const found = this.cells.findIndex((cell) => !cell.label && reachOf(cell) > place);
     return found < 0 ? this.cells.length - 1 : found;
   }
 
@@ -154,7 +173,8 @@ export class Panel {
   light(span) {
     for (const element of this.#lit) element.classList.remove("lit");
     litIds.delete(this.#litRange);
-    const touches = (cell) => cell === span || (!cell.label && cell.start < span.end && span.start < cell.end);
+    const overlaps = (cell) => !cell.around && !span.around && cell.start < span.end && span.start < cell.end;
+    const touches = (cell) => cell === span || overlaps(cell);
     const [first, last] = span ? [this.cells.findIndex(touches), this.cells.findLastIndex(touches)] : [-1, -1];
     this.#lit = first < 0 ? [] : this.#elements.slice(first, last + 1);
     for (const element of this.#lit) element.classList.add("lit");

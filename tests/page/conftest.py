@@ -1,0 +1,67 @@
+"""One Chromium for all of these tests, and for each test its own server and browser profile."""
+
+import shutil
+from contextlib import ExitStack
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from support import real, unavailable
+
+from tokwright.playground.server import listen, running
+from tokwright.playground.shelf import Shelf
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+QUIET += ["--disable-quic", "--no-first-run", "--disable-gpu"]
+PATIENCE_MS = 60_000
+
+
+class Server(ExitStack):
+    address = None
+
+    def start(self, *tokenizers):
+        """Start again at the same address. A string is the short name of a real tokenizer."""
+        self.close()
+        shelf = Shelf(real(each) if isinstance(each, str) else each for each in tokenizers)
+        port = urlsplit(self.address).port if self.address else 0
+        self.address = self.enter_context(running(shelf, listen(port)))
+        return shelf
+
+
+@pytest.fixture
+def server():
+    with Server() as server:
+        server.shelf = server.start("gpt2", "bert")
+        yield server
+
+
+@pytest.fixture(scope="package")
+def chromium():
+    if (program := shutil.which("chromium")) is None:
+        unavailable("chromium is not on PATH")
+    expect.set_options(timeout=PATIENCE_MS)
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=program, args=QUIET) as browser,
+    ):
+        yield browser
+
+
+@pytest.fixture
+def page(chromium, server):
+    """Also checks that the page raised nothing and asked for nothing from elsewhere."""
+    permissions, faults = ["clipboard-read", "clipboard-write"], []
+    with chromium.new_context(base_url=server.address, permissions=permissions) as context:
+        context.set_default_timeout(PATIENCE_MS)
+
+        def logged(message):  # The browser also logs each request that the server refuses.
+            if message.type == "error" and "/api/" not in message.location["url"]:
+                faults.append(message.text)
+
+        context.on("console", logged)
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on(
+            "request", lambda r: r.url.startswith((server.address, "data:")) or faults.append(r)
+        )
+        yield context.new_page()
+    assert faults == []
