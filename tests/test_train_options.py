@@ -205,3 +205,10 @@ def test_a_group_that_fair_can_serve_no_further_is_named(tmp_path):
 def test_a_unit_gives_costs_under_compression_too(tmp_path):
     result = tokwright.train({"zh": ["你好"]}, output=tmp_path, vocab_size=256, unit="chars")
     assert (result.signature["objective"], result.rows[0]["cost"]) == ("compression", 3)
+
+
+def test_the_signature_is_that_of_the_folder(tmp_path):
+    result = tokwright.train(TWO, output=tmp_path, vocab_size=262, bos="<B>", eos="<E>")
+    loaded = tokwright.load(tmp_path, name=str(tmp_path))
+    assert result.signature["tokenizers"] == [loaded.signature()]
+    assert result.vocab_size == loaded.vocabulary.size == 262

@@ -21,19 +21,21 @@ from tokwright.commands.signature import signature
 from tokwright.commands.train import recipe as recipes
 from tokwright.commands.train import view as present
 from tokwright.commands.train.learning import Goal, learn_superwords, learn_words
-from tokwright.commands.train.recipe import OBJECTIVES, Pairs, Recipe, Superword
+from tokwright.commands.train.recipe import OBJECTIVES, Recipe, Superword
 from tokwright.commands.train.result import Training
 from tokwright.commands.train.rows import Trained, curve_of, flattens_at, group_rows
 from tokwright.commands.train.sample import Sampled
 from tokwright.commands.train.texts import Text, goals_of, read_text
 from tokwright.core.errors import one_of
+from tokwright.core.hashing import sha256
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.render.view import listing
-from tokwright.tokenizer.base import Specials
-from tokwright.tokenizer.loading import load
+from tokwright.tokenizer.base import Specials, tokenizer_of
+from tokwright.tokenizer.formats.source import Origin
+from tokwright.tokenizer.model.definition import Definition
 
 
 def train(
@@ -195,14 +197,13 @@ def _checked_folders(
     if recipe.sizes[1:]:
         paths = [targets[0].path / str(size) for size in recipe.sizes]
         targets = [OutputFolder(path, inputs, force=force) for path in paths]
-    names = list(_files(recipe, []))
+    names = list(_files(recipe.definition([], recipe.pattern)))
     for target in targets:
         target.check(names)
     return targets
 
 
-def _files(recipe: Recipe, pairs: Pairs) -> dict[str, bytes]:
-    definition = recipe.definition(pairs, recipe.pattern)
+def _files(definition: Definition) -> dict[str, bytes]:
     return folder_of(definition, Carried(definition.config)).files
 
 
@@ -221,8 +222,11 @@ def _make(
         results = list(learn_words(recipe, words, recipe.sizes))
     models, files = [], []
     for size, learned, target in zip(recipe.sizes, results, targets, strict=True):
-        files += target.write(_files(recipe, learned.pairs))
-        saved = load((target.path / TOKENIZER).absolute(), name=str(target.path))
+        definition = recipe.definition(learned.pairs, recipe.pattern)
+        contents = _files(definition)
+        files += target.write(contents)
+        origin = Origin("tokenizer.json", sha256(contents[TOKENIZER]))
+        saved = tokenizer_of(definition, str(target.path), origin)
         models.append(Trained(size, saved, learned, None))
     if shows_plain:
         plain = replace(recipe, superword=None)
@@ -244,7 +248,7 @@ def _notes(recipe: Recipe, texts: dict[str, Text], models: list[Trained]) -> lis
     for split, title in (("dev", "Dev set"), ("held_out", "Held-out text")):
         if split in texts:
             notes += [f"{title}: {note}" for note in texts[split].corpus.notes()]
-    if (ids := models[-1].saved.vocabulary.size) < recipe.sizes[-1]:
+    if (ids := models[-1].ids) < recipe.sizes[-1]:
         notes.append(f"The corpus has nothing more to merge beyond {ids:,} tokens.")
     elif exhausted := models[-1].learned.exhausted:
         notes.append(f"There was nothing more to merge for {listing(exhausted)}: add more text.")

@@ -27,6 +27,10 @@ class Trained:
     plain: Tokenizer | None
     """Plain BPE of the same size, if it is to be shown beside."""
 
+    @property
+    def ids(self) -> int:
+        return 256 + len(self.learned.pairs) + len(self.saved.pipeline.added_tokens)
+
 
 def group_rows(split: str, text: Text, models: list[Trained], workers: Workers) -> Iterator[Row]:
     """A row for each size and group."""
@@ -70,7 +74,7 @@ def curve_of(rows: list[Row], models: list[Trained]) -> list[Row]:
             {
                 "split": split,
                 "vocab_size": model.size,
-                "ids": model.saved.vocabulary.size,
+                "ids": model.ids,
                 "folder": model.saved.name,
                 "tokens": tokens,
                 "plain_tokens": sum(row["plain_tokens"] or 0 for row in here) or None,
