@@ -33,21 +33,6 @@ TOKEN = np.dtype([("width", "i4"), ("pair", "i4"), ("alive", "?")], align=True)
 USED = np.dtype([("pairs", "i8"), ("nodes", "i8"), ("heaped", "i8")])
 
 
-class Words(NamedTuple):
-    atoms: Array
-    starts: Array
-    whole: Array
-    """The token that a word is without any merging (`ignore_merges`), or -1."""
-
-
-class Rules(NamedTuple):
-    """The merges by rank. Here and in `State`, record 0 stands for none."""
-
-    records: Array
-    slots: Array
-    tokens: Array
-
-
 class Costs(NamedTuple):
     """Group g costs its judge's tokens, and `extra[g]` more, over `units[g]`."""
 
@@ -59,6 +44,8 @@ class Costs(NamedTuple):
 
 
 class State(NamedTuple):
+    """In each table of records, number 0 stands for none."""
+
     cells: Array
     weights: Array
     pairs: Array
@@ -76,7 +63,7 @@ def key_of(group: int, left: int, right: int) -> int:
 
 
 @helper
-def _slot(slots: Array, records: Array, key: int) -> int:
+def slot_of(slots: Array, records: Array, key: int) -> int:
     """Where the number of the record with this key is, or belongs."""
     mask = len(slots) - 1
     slot = np.int64((np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)) & mask
@@ -88,12 +75,12 @@ def _slot(slots: Array, records: Array, key: int) -> int:
 @kernel
 def index(slots: Array, records: Array, first: int, stop: int) -> None:
     for number in range(first, stop):
-        slots[_slot(slots, records, records[number].key)] = number
+        slots[slot_of(slots, records, records[number].key)] = number
 
 
 @helper
 def _link(s: State, at: int, key: int, weight: int) -> None:
-    slot, used = _slot(s.slots, s.pairs, key), s.used[0]
+    slot, used = slot_of(s.slots, s.pairs, key), s.used[0]
     if not s.slots[slot]:
         new, left = s.pairs[used.pairs], s.tokens[key >> 24 & EDGE]
         new.key, new.head, new.sibling = key, -1, left.pair
@@ -140,7 +127,7 @@ def _merge(s: State, left: int, right: int, token: int) -> bool:
     middle = s.tokens[left].width
     s.tokens[token].width = width = middle + s.tokens[right].width
     for group in range(len(s.totals)):
-        number = s.slots[_slot(s.slots, s.pairs, key_of(group, left, right))]
+        number = s.slots[slot_of(s.slots, s.pairs, key_of(group, left, right))]
         while number and s.pairs[number].head >= 0:
             at = s.pairs[number].head
             # In a run such as a a a, the leftmost pair goes first.
@@ -256,52 +243,6 @@ def word_lengths(cells: Array, starts: Array) -> Array:
         for at in range(starts[word], starts[word + 1]):
             lengths[word] += cells[at].pair > 0
     return lengths
-
-
-@helper
-def _offer(r: Rules, parts: Array, tree: Array, at: int) -> None:
-    """Enter the rank of the pair at `at` into the tournament `tree`, whose node 1 is the lowest."""
-    node, entry = len(parts) + at, NEVER
-    after = at + r.tokens[parts[at]].width if parts[at] >= 0 else len(parts)
-    if after < len(parts):
-        rank = r.slots[_slot(r.slots, r.records, key_of(0, parts[at], parts[after]))]
-        if rank and r.tokens[r.records[rank].token].alive:
-            entry = int(np.int64(rank) << 32 | at)
-    while node and tree[node] != entry:
-        tree[node], entry = entry, min(entry, tree[node ^ 1])
-        node >>= 1
-
-
-@kernel
-def segment(r: Rules, words: Words, rows: Array) -> tuple[Array, Array, Array]:
-    """BPE from scratch: the words' tokens end to end, how many each has, and each's last merge."""
-    sizes = words.starts[rows + 1] - words.starts[rows]
-    tokens, done = np.empty(sizes.sum(), np.int32), 0
-    lengths, last = np.zeros(len(rows), np.int64), np.zeros(len(rows), np.int64)
-    tree = np.full(2 * (sizes.max() if len(rows) else 0) + 2, NEVER)
-    for i, row in enumerate(rows):
-        parts = tokens[done : done + sizes[i]]
-        for at in range(len(parts)):
-            parts[at] = words.atoms[words.starts[row] + at]
-        if len(parts) and words.whole[row] >= 0 and r.tokens[words.whole[row]].alive:
-            parts[0], r.tokens[words.whole[row]].width = words.whole[row], len(parts)
-        else:
-            for at in range(len(parts) - 1):
-                _offer(r, parts, tree, at)
-        while tree[1] != NEVER:
-            at, last[i] = tree[1] & 0xFFFFFFFF, tree[1] >> 32
-            token, middle = r.records[last[i]].token, at + r.tokens[parts[at]].width
-            r.tokens[token].width = width = middle - at + r.tokens[parts[middle]].width
-            parts[at], parts[middle] = token, -1
-            parts[at + width - 1] = 1 - width
-            for changed in (middle, at, at - 1 + min(parts[at - 1], 0) if at else at):
-                _offer(r, parts, tree, changed)
-        at = 0
-        while at < len(parts):
-            tokens[done + lengths[i]], at = parts[at], at + r.tokens[parts[at]].width
-            lengths[i] += 1
-        done += lengths[i]
-    return tokens[:done], lengths, last
 
 
 @kernel

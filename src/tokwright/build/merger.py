@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from tokwright.build import merge_kernels as kernels
-from tokwright.build.merge_kernels import EDGE, MAX_GROUPS, Costs, Rules, State, Words
+from tokwright.build.merge_kernels import EDGE, MAX_GROUPS, Costs, State
+from tokwright.build.segment_kernels import Rules, Words, segment
 from tokwright.core.errors import TokwrightError
 from tokwright.core.ragged import Array, Ragged
 
@@ -163,7 +164,7 @@ class Merger:
         if self._indexed < self._rule_count:
             kernels.index(self._rules.slots, self._rules.records, self._indexed, self._rule_count)
             self._indexed = self._rule_count
-        return kernels.segment(self._rules, words, rows)
+        return segment(self._rules, words, rows)
 
     def _store(self, rows: Array) -> None:
         if len(rows):
