@@ -58,3 +58,16 @@ def both_ways(request, monkeypatch):
 
     monkeypatch.setattr(jit.Kernel, "sized", sized)
     return ran
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Put a file in the working folder, which is a new one, and return its name."""
+    monkeypatch.chdir(tmp_path)
+
+    def put(name, data):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(data if isinstance(data, bytes) else data.encode())
+        return name
+
+    return put

@@ -3,36 +3,22 @@ import io
 import json
 import lzma
 import sys
+import tarfile
+import zipfile
 
 import oracle
 import pyarrow
 import pyarrow.parquet
 import pytest
+from corpora import read
 from hypothesis import given, strategies
+from support import flores, hf_encoder, path_of, real
 from xopen import xopen
 
+import tokwright
 from tokwright import TokwrightError
 from tokwright.corpus import readers
 from tokwright.corpus.corpus import Corpus
-
-
-def read(spec, **options):
-    corpus, found = Corpus(spec, **options), {}
-    for shard in corpus.shards():
-        found.setdefault(shard.group, []).extend(shard.strings())
-    return {group: found[group] for group in corpus.groups}
-
-
-@pytest.fixture
-def write(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def put(name, data):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_bytes(data if isinstance(data, bytes) else data.encode())
-        return name
-
-    return put
 
 
 def test_only_lf_and_crlf_end_a_line(write):
@@ -52,6 +38,7 @@ def test_blocks_may_end_anywhere(lines, block, encoding, tmp_path_factory):
     path.write_bytes("\r\n".join(lines).encode(encoding))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(readers, "BLOCK_BYTES", block)
+        patch.setattr("tokwright.corpus.readers.lines.HEAD_BYTES", 6)
         assert read(path, encoding=encoding.removesuffix("-sig")) == {"g": lines}
 
 
@@ -81,12 +68,12 @@ def test_groups_from_stems_labels_shards_and_globs(write):
         "hi": ["d/hi-2.txt", "d/hi-10.txt"],
         "top100": ["d/sub/top100.txt"],
     }
-    assert Corpus("d").notes()[0].endswith("d/README.md, d/notes.pdf.")
+    assert "d/README.md, d/notes.pdf. To include one, name it" in Corpus("d").notes()[0]
     assert read(["x=d/en.txt", "x=d/sub"]) == {"x": ["d/en.txt", "d/sub/top100.txt"]}
     assert list(read("d/**/[et]*.txt")) == ["en", "top100"]
     write("train-00000-of-00001.txt", "a")
     assert list(read("train*")) == ["train"]
-    write("d/sub/en.jsonl", "")
+    write("d/en.jsonl", "")
     with pytest.raises(TokwrightError, match="both be the group en"):
         read("d")
 
@@ -95,7 +82,7 @@ def test_whole_files_keep_their_line_ends(write):
     assert read(write("a.py", "\ufeffif x:\r\n\n    y\n")) == {"a": ["if x:\r\n\n    y\n"]}
     assert read("a.py", documents="line") == {"a": ["if x:", "    y"]}
     assert read(write("b.txt", "1\n2\n"), documents="file") == {"b": ["1\n2\n"]}
-    assert read(write("c.json", '{\n"name": 1}')) == {"c": ['{\n"name": 1}']}
+    assert read(write("c.json", '{\n"name": 1}'), documents="file") == {"c": ['{\n"name": 1}']}
 
 
 RECORDS = [
@@ -144,7 +131,7 @@ def test_standard_input(monkeypatch):
         ("g.txt", b"a\rb\r", "no line feed"),
         ("g.jsonl", b'{"text": "a"}\n\n{"text": "b\n', "line 3 is not valid JSON"),
         ("g.jsonl", b'{"text": "a"}\n{"text": 5}\n', "line 2: .* not text"),
-        ("g.jsonl", b'{"text": "a"}\n[1]\n', "line 2 is not a JSON object"),
+        ("g.jsonl", b'{"text": "a"}\n[1]\n', "line 2: it is list, not a text"),
         ("g.jsonl", b'{"text": "a", "x": ' + b"[" * 10**5, "line 1 .*nested too deeply"),
         ("g.csv", b"id,text\n1,a\n2,b, c\n", "line 3: .*3 fields"),
         ("g.csv", b'text\n"a\nb\n', "line 3: bad CSV"),
@@ -158,24 +145,86 @@ def test_bad_input_names_its_file_and_line(name, data, message, write):
 
 
 def test_a_document_over_the_limit_is_refused(write, monkeypatch):
-    monkeypatch.setattr(readers, "MAX_DOCUMENT_BYTES", 100)
+    monkeypatch.setattr("tokwright.corpus.readers.lines.MAX_DOCUMENT_BYTES", 100)
     monkeypatch.setattr(readers, "BLOCK_BYTES", 16)
     with pytest.raises(TokwrightError, match=r"line 2: .*limit"):
-        read(write("g.txt", "ok\n" + "x" * 200))
+        read(write("g.txt", "ok\n" + "x" * 2000))
 
 
 def test_parallel_text_is_checked(write):
-    write("a.txt", "1\n\n3\n\n\n")
     write("b.txt", "1\n2\n3")
-    corpus = Corpus(["a.txt", "b.txt"], parallel=True)
-    assert {s.group: s.numbers.tolist() for s in corpus.shards()} == {"a": [0, 2], "b": [0, 1, 2]}
-    assert corpus.documents("a") == corpus.documents("b") == 3
     write("c.txt", "1\n2\n")
     with pytest.raises(TokwrightError, match="has 3 documents and c has 2"):
         read(["b.txt", "c.txt"], parallel=True)
+    with pytest.raises(TokwrightError, match="no document that every group has: a lacks 1"):
+        read({"a": ["1", ""], "b": ["", "2"]}, parallel=True)
 
 
-def test_texts_from_python():
-    assert read({"g": iter(["a\nb", "", "c"])}) == {"g": ["a\nb", "c"]}
-    with pytest.raises(TokwrightError, match="document 2 is NoneType"):
-        read({"g": ["a", None]})
+@pytest.mark.parametrize("kept", [True, False], ids=["kept", "read twice"])
+def test_parallel_text_is_the_documents_that_every_group_has(kept, write, monkeypatch):
+    if not kept:
+        monkeypatch.setattr("tokwright.corpus.corpus.SHARD_BYTES", 1)
+    write("a.txt", "1\n\n3\n\n5\n \n\n\n")
+    write("b.txt", "1\n2\n3\n\n\n6")
+    write("c.txt", "1\n2\n3\n\n5\n6\n")
+    corpus = Corpus(["a.txt", "b.txt", "c.txt"], parallel=True)
+    for _ in range(2):
+        shards = {s.group: (s.numbers.tolist(), s.strings()) for s in corpus.shards()}
+        assert shards == dict.fromkeys("abc", ([0, 2], ["1", "3"]))
+        assert [corpus.documents(group) for group in "abc"] == [2, 2, 2]
+    assert corpus.notes() == [
+        "Only the 2 of 5 parallel documents that every group has are used: a lacks 2, b lacks 1."
+    ]
+
+
+def test_a_sparse_group_has_the_premium_of_its_own_sentences():
+    english, hindi = flores("eng_Latn")[:40], flores("hin_Deva")[:40]
+    sparse = (line if i % 4 == 0 else "" for i, line in enumerate(hindi))
+    result = tokwright.compare(real("gpt2"), {"en": english, "hi": sparse}, parallel=True)
+    encode = hf_encoder(path_of("gpt2"))
+    tokens = [sum(len(encode(line)) for line in lines[::4]) for lines in (english, hindi)]
+    row = result.rows[1]
+    assert (row["documents"], row["cost"]) == (10, tokens[1] / 10)
+    assert row["premium"] == tokens[1] / tokens[0]
+    assert row["cost_low"] < row["cost"] < row["cost_high"]
+
+
+def test_positions_count_every_line_and_record_of_a_label(write):
+    write("a.txt", "1\n\n3\n")
+    write("b.jsonl", '{"text": null}\n{"text": "5"}\n')
+    [shard] = Corpus(["x=a.txt", "x=b.jsonl"]).shards()
+    assert (shard.numbers.tolist(), shard.positions.tolist()) == ([0, 1, 2], [0, 2, 4])
+    write("c.csv", "text,lang\n1,en\n2,hi\n3,en\n")
+    shards = Corpus("c.csv", group_field="lang").shards()
+    assert {shard.group: shard.positions.tolist() for shard in shards} == {"en": [0, 2], "hi": [1]}
+
+
+def packed(kind):
+    data = io.BytesIO()
+    if kind == "zip":
+        with zipfile.ZipFile(data, "w") as archive:
+            archive.writestr("en.txt", "text")
+    else:
+        with tarfile.open(fileobj=data, mode=kind) as archive:
+            archive.addfile(tarfile.TarInfo("en.txt"), io.BytesIO())
+    return data.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("en.tar.gz", "w:gz"), ("en.tgz", "w:gz"), ("en.txt", "w"), ("en.zip", "zip")],
+)
+@pytest.mark.parametrize("documents", ["auto", "file"])
+def test_an_archive_is_refused(name, kind, documents, write):
+    with pytest.raises(TokwrightError, match=f"^{name}: it is a (tar|zip) archive: unpack it"):
+        read(write(name, packed(kind)), documents=documents)
+
+
+@pytest.mark.parametrize(
+    "suffix", ["txt", "txt.gz", "json", "jsonl", "csv", "parquet", "arrow", "conllu", "tmx", "py"]
+)
+def test_a_git_lfs_pointer_is_refused(suffix, write):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 12\n"
+    write(f"d/en.{suffix}", pointer)
+    with pytest.raises(TokwrightError, match=r"Git LFS pointer.*git lfs pull"):
+        read("d")

@@ -1,15 +1,24 @@
 """The arguments of the commands that read a corpus. Their help is in `options.py`."""
 
 from collections.abc import Iterable, Mapping
-from typing import Literal, TypedDict
+from typing import Literal, Protocol, TypedDict
 
 from tokwright.commands.options import StrPath
 from tokwright.core.errors import TokwrightError
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.readers import Reading
 
-CorpusSpec = StrPath | Iterable[StrPath] | Mapping[str, StrPath | Iterable[str]] | Corpus
-"""A path, several, `{label: path or texts}`, or a corpus that another command has opened."""
+
+class Table(Protocol):
+    """A pandas or polars data frame, or an Arrow table."""
+
+    def __arrow_c_stream__(self) -> object: ...
+
+
+Texts = Iterable[object] | Table
+"""Strings, records or chats: a list, a Series, a table or a `datasets.Dataset`."""
+CorpusSpec = StrPath | Iterable[StrPath] | Texts | Mapping[str, StrPath | Texts] | Corpus
+"""A path, several, texts, `{label: path or texts}`, or a corpus that another command has opened."""
 UnitName = Literal["words", "whitespace", "icu", "chars", "bytes", "documents"]
 
 
@@ -17,7 +26,7 @@ class ReadingOptions(TypedDict, total=False):
     """How a corpus's files are read. The defaults are those of `Reading`."""
 
     documents: Literal["auto", "line", "file"]
-    text_field: str
+    text_field: str | Iterable[str]
     group_field: str | None
     encoding: str
 

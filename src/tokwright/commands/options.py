@@ -28,7 +28,7 @@ SHARED_HELP = {
     "reference": "The group that premiums are measured against. Default: English, else the first.",
     "corpus": "A file, a folder, a glob, - or LABEL=PATH. Each file is a group.",
     "documents": "What one document is. auto: a line, a record, or a whole source file.",
-    "text_field": "The text's field in JSONL, CSV and Parquet.",
+    "text_field": "The text's field in a record, or a dotted path to it. Default: text, or a chat.",
     "group_field": "Make groups from this field.",
     "encoding": "The encoding of the files.",
     "parallel": "Document N means the same in every group.",

@@ -43,7 +43,7 @@ class CorpusSignature(Signature):
     built_in_sample: bool
     parallel: bool
     documents: str
-    text_field: str
+    text_field: str | list[str]
     group_field: str | None
     encoding: str
 
@@ -54,7 +54,7 @@ class OptionalCorpusSignature(Signature, total=False):
     built_in_sample: bool
     parallel: bool
     documents: str
-    text_field: str
+    text_field: str | list[str]
     group_field: str | None
     encoding: str
 

@@ -1,6 +1,7 @@
 """Conversations: their records as JSON, their messages in OpenAI's form, and their text."""
 
 import json
+import re
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -12,7 +13,10 @@ from tokwright.corpus.documents import Documents
 
 CHAT_FIELDS = ("messages", "conversations", "conversation")
 """Where a record holds its chat, unless `--text-field` says."""
+BESIDE_A_CHAT = ("tools", "system")
+"""The other fields of a record that belong to its chat."""
 
+_CHAT_AS_A_STRING = re.compile(r"""\s*\[\s*\{\s*["'](role|content|from|value)["']\s*:""")
 _SHAREGPT_ROLES = {
     **dict.fromkeys(("human", "user"), "user"),
     **dict.fromkeys(("gpt", "chatgpt", "bing", "bard", "model", "assistant"), "assistant"),
@@ -23,6 +27,10 @@ _REASONING = ("reasoning_content", "reasoning", "thinking")
 _decode = msgspec.json.Decoder().decode
 
 Message = dict[str, Any]
+
+
+class AsWritten(dict[str, Any]):
+    """An object that a table stored as JSON, so that any null in it was meant."""
 
 
 class Conversation(NamedTuple):
@@ -86,10 +94,26 @@ def parse_json(data: bytes | memoryview | str) -> Any:
 
 
 def is_chat(value: object) -> bool:
-    """Whether this is a list of messages, by its first."""
+    """Whether this is a list of messages, by its first, or such a list as a string of JSON."""
+    if isinstance(value, str):
+        return _CHAT_AS_A_STRING.match(value) is not None
     if not (isinstance(value, list) and value and isinstance(first := value[0], dict)):
         return False
-    return ("role" in first and "content" in first) or ("from" in first and "value" in first)
+    return ("role" in first and _says_something(first)) or ("from" in first and "value" in first)
+
+
+def without_nulls(value: Any) -> Any:
+    """Part of a chat as it was before a table gave each record the fields of all the others."""
+    if isinstance(value, list):
+        return list(map(without_nulls, value))
+    if type(value) is not dict:
+        return value
+    said = "content" if "role" in value else "value" if "from" in value else None
+    return {
+        key: item if type(item) is str else without_nulls(item)
+        for key, item in value.items()
+        if item is not None or key == said
+    }
 
 
 def conversation_of(record: dict[str, Any], field: str) -> Conversation:
@@ -130,17 +154,21 @@ def _texts_of_parts(parts: list[Any]) -> list[str]:
 
 def _unpacked(value: Any, field: str) -> list[Any]:
     """A list, which tables often store as a string of JSON."""
-    if isinstance(value, str) and value:
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{", "null")):
         with blame(f"the field {field!r} is not valid JSON"):
             value = parse_json(value)
     if value and not isinstance(value, list):
-        raise TokwrightError(f"the field {field!r} is not a list")
+        raise TokwrightError(
+            f"the field {field!r} is not a list", "name the text's field with --text-field"
+        )
     return value or []
 
 
 def _message(item: Any, number: int) -> Message:
     if not isinstance(item, dict):
-        raise TokwrightError(f"message {number} is not an object")
+        raise TokwrightError(
+            f"message {number} is not an object", "name the text's field with --text-field"
+        )
     if "role" not in item and "from" in item and "value" in item:
         item = _from_sharegpt(item)
     if not isinstance(item.get("role"), str) or not _says_something(item):

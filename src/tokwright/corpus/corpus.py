@@ -1,23 +1,25 @@
 """A corpus as a stream of shards, each a bounded run of one group's documents."""
 
 import copy
-import os
-import sys
+import pickle
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, Self
 
 import numpy as np
 
-from tokwright.core.errors import TokwrightError, blame
+from tokwright.core.errors import TokwrightError
 from tokwright.core.ragged import Array
 from tokwright.corpus.chats import Chats
 from tokwright.corpus.documents import Documents
-from tokwright.corpus.readers import Block, Reading, Record, group_records, read_file
-from tokwright.corpus.sources import STDIN, find_sources
+from tokwright.corpus.parallel import Alignment, is_filled
+from tokwright.corpus.readers import Reading
+from tokwright.corpus.sources import find_sources
+from tokwright.corpus.stream import Run, Stream
 
 SHARD_BYTES = 56 << 20
 _LEAST_SHARD_BYTES = 1 << 20
@@ -79,12 +81,12 @@ def _are_small_texts(first: Documents, second: Documents) -> bool:
 
 
 class Corpus:
-    """`corpus` is a path, several, `{label: texts or path}`, or None for the built-in sample."""
+    """`corpus` is a path, several, texts, `{label: texts or path}`, or None for the sample."""
 
     def __init__(self, corpus: Any = None, *, parallel: bool = False, **reading: Any) -> None:
         self.built_in = corpus is None
         self.parallel = parallel or self.built_in
-        self.reading = Reading(**reading)
+        self.reading = Reading.of(**reading)
         self.probes: set[str] = set()
         """Groups that are neither parallel nor part of any fairness figure."""
         if self.built_in:
@@ -92,151 +94,135 @@ class Corpus:
             corpus = {path.stem: path for path in sorted(SAMPLE.glob("parallel/*.txt"))} | probes
             self.reading, self.probes = Reading(), set(probes)
         sources = find_sources(corpus)
-        if not sources.groups:
+        if not sources.labels:
             raise TokwrightError("the corpus is empty")
-        self._sources, self._skipped = sources.groups, sources.skipped
-        self._places: dict[str, int] = {}
-        self._filled: dict[str, int] = {}
-        self._last_filled: dict[str, int] = {}
-        self._keeps_chats = False
+        self.alignment: Alignment | None = None
+        """Of parallel text: which documents every group has. Known once shards are read."""
+        self._stream = Stream(sources, self.reading)
+        self._counts: dict[str, int] = {}
 
     def with_conversations(self) -> Self:
         """The same corpus, but its chats come as `Chats` and not as their messages' text."""
         corpus = copy.copy(self)
-        corpus._keeps_chats = True
+        corpus._stream = Stream(self._stream.sources, self.reading, keeps_chats=True)
+        corpus.alignment = None
         return corpus
 
     @property
     def files(self) -> list[Path]:
-        return [Path(path) for s in self._sources.values() if _is_files(s) for path in s]
+        return [file.path for files in self._stream.sources.files.values() for file in files]
 
     @property
     def total_bytes(self) -> int | None:
-        sizes = [_size(source) for source in self._sources.values()]
-        return sum(sizes) if all(sizes) else None
+        """None unless the corpus is all regular files, which can be read more than once."""
+        sizes = self._stream.sizes.values()
+        return None if None in sizes else sum(filter(None, sizes))
 
     @property
     def groups(self) -> list[str]:
         """The groups that have text, in the order given. Known once the shards are read."""
-        order = self._places if self.reading.group_field else self._sources
-        return [group for group in order if self._filled.get(group)]
+        return [group for group in self._stream.groups if self._counts.get(group)]
 
     def documents(self, group: str) -> int:
-        """In parallel text an empty line holds its place, so all groups have the same count."""
-        if not self.parallel or group in self.probes:
-            return self._filled[group]
-        return max(last for name, last in self._last_filled.items() if name not in self.probes)
+        """How many the shards hold. In parallel text that is the same for every group."""
+        return self._counts[group]
 
     def notes(self) -> list[str]:
         """What was left out or is missing. Complete once the shards are read."""
-        groups = set(self.groups)
-        lists = {
-            "Skipped, not corpus files": self._skipped,
-            "Left out, no text": [group for group in self._places if group not in groups],
-            "Some parallel documents are empty in": [
-                group for group in self.groups if self._filled[group] < self.documents(group)
-            ],
-        }
-        return [_ABOUT_THE_SAMPLE] * self.built_in + [
-            f"{what}: {', '.join(names[:20])}"
-            + (f" and {len(names) - 20} more." if names[20:] else ".")
-            for what, names in lists.items()
-            if names
-        ]
+        stream, notes = self._stream, [_ABOUT_THE_SAMPLE] if self.built_in else []
+        if skipped := list(map(str, [*stream.sources.skipped, *stream.fieldless])):
+            notes.append(
+                f"Skipped, not corpus files: {_first_of(skipped)}. "
+                "To include one, name it with a --corpus of its own."
+            )
+        if empty := [group for group in stream.groups if not self._counts.get(group)]:
+            notes.append(f"Left out, no text: {_first_of(empty)}.")
+        if stream.plain:
+            notes.append(f"Read as plain text, as they have no fields: {_first_of(stream.plain)}.")
+        if self.alignment and self.alignment.missing:
+            notes.append(self.alignment.note())
+        return notes
 
     def conventions(self) -> dict[str, Any]:
-        return {"built_in_sample": self.built_in, "parallel": self.parallel, **vars(self.reading)}
+        paths = self.reading.text_field or ("text",)
+        text_field = {"text_field": list(paths) if paths[1:] else paths[0]}
+        reading = vars(self.reading) | text_field
+        return {"built_in_sample": self.built_in, "parallel": self.parallel, **reading}
 
     def shards(self, workers: int = 1) -> Iterator[Shard]:
         """Large shards repeat the most, but a small corpus is split so that each worker has one."""
         share = (self.total_bytes or SHARD_BYTES * workers) // workers
         limit = min(SHARD_BYTES, max(share, _LEAST_SHARD_BYTES))
-        self._places, self._filled, self._last_filled = {}, defaultdict(int), {}
+        self._counts = defaultdict(int)
+        places: dict[str, int] = defaultdict(int)
         waiting: dict[str, Shard] = {}
         held = 0
-        by_field = self.reading.group_field is not None
-        # Largest first, so that the cores finish together. Groups from a field keep file order.
-        for label in sorted(
-            self._sources, key=lambda x: 0 if by_field else -_size(self._sources[x])
-        ):
-            if not by_field:
-                self._places[label] = 0
-            for (named, block), file_bytes in self._blocks(label):
-                group = label if named is None else named
-                if isinstance(block, Chats) and not self._keeps_chats:
-                    block = block.message_texts()
-                shard = waiting.setdefault(group, Shard(group))
-                self._append(shard, block)
-                shard.file_bytes += file_bytes
-                held += len(block.data)
-                if held >= limit:
-                    largest = waiting.pop(max(waiting, key=lambda x: waiting[x].size))
-                    held -= largest.size
-                    yield from [largest] if largest.blocks else []
-            if not by_field:
+        for run in self._aligned_runs() if self.parallel else self._stream.runs():
+            if run is None:
                 yield from (shard for shard in waiting.values() if shard.blocks)
                 waiting, held = {}, 0
+                continue
+            shard = waiting.setdefault(run.group, Shard(run.group))
+            self._append(shard, run, places[run.group])
+            places[run.group] += len(run.documents)
+            held += len(run.documents.data)
+            if held >= limit:
+                largest = waiting.pop(max(waiting, key=lambda x: waiting[x].size))
+                held -= largest.size
+                yield from [largest] if largest.blocks else []
         yield from (shard for shard in waiting.values() if shard.blocks)
-        self._check()
-
-    def _append(self, shard: Shard, block: Documents) -> None:
-        group, rows = shard.group, np.flatnonzero(block.sizes)
-        first = self._places.get(group, 0)
-        self._places[group] = first + len(block)
-        shard.size += len(block.data)
-        if len(rows):
-            numbers = first + rows if self.parallel else self._filled[group] + np.arange(len(rows))
-            self._filled[group] += len(rows)
-            self._last_filled[group] = first + int(rows[-1]) + 1
-            shard.append(block.take(rows), numbers, first + rows)
-
-    def _blocks(self, label: str) -> Iterator[tuple[Block, int]]:
-        source = self._sources[label]
-        if not _is_files(source):
-            yield from ((block, 0) for block in group_records(_records_of(source, label)))
-            return
-        for path in map(Path, source):
-            with (
-                blame("standard input" if path == STDIN else path),
-                nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as raw,
-            ):
-                done = 0
-                for block in read_file(path, raw, self.reading):
-                    if self.reading.group_field and block[0] is None:
-                        raise TokwrightError("--group-field needs JSONL, CSV or Parquet")
-                    position = raw.tell() if not raw.closed and raw.seekable() else done
-                    yield block, position - done
-                    done = position
-
-    def _check(self) -> None:
         if not self.groups:
-            names = list(map(str, self.files))
-            raise TokwrightError(
-                f"{', '.join((names or list(self._sources))[:3])}: there is no text"
-            )
-        if not self.parallel:
+            names = list(map(str, self.files)) or self._stream.sources.labels
+            raise TokwrightError(f"{', '.join(names[:3])}: there is no text")
+
+    def _append(self, shard: Shard, run: Run, first_place: int) -> None:
+        """Add the run's documents that count. In parallel text, their numbers are their places."""
+        block, group = run.documents, run.group
+        if self.alignment and group not in self.probes:
+            rows = np.flatnonzero(self.alignment.is_shared[first_place : first_place + len(block)])
+        else:
+            rows = np.flatnonzero(block.sizes)
+        shard.size += len(block.data)
+        shard.file_bytes += run.file_bytes
+        if len(rows):
+            first = self._counts[group]
+            numbers = first_place + rows if self.parallel else first + np.arange(len(rows))
+            self._counts[group] += len(rows)
+            shard.append(block.take(rows), numbers, run.positions[rows])
+
+    def _aligned_runs(self) -> Iterator[Run | None]:
+        """No document can be given out until every group is known to have it, so this reads twice.
+
+        A small corpus, or one that can be read only once, is kept for the second time.
+        """
+        size = self.total_bytes
+        if self.alignment and size is not None:
+            yield from self._stream.runs()
             return
-        counts = {g: self._last_filled.get(g, 0) for g in self._places if g not in self.probes}
-        longest = max(counts, key=counts.__getitem__)
-        for group, count in counts.items():
-            if self._places[group] < counts[longest] or not count:
-                raise TokwrightError(
-                    f"--parallel needs equal counts, but {longest} has {counts[longest]:,} "
-                    f"documents and {group} has {count:,}"
-                )
+        with ExitStack() as stack:
+            kept = None
+            if size is None or size < SHARD_BYTES:
+                kept = stack.enter_context(SpooledTemporaryFile(2 * SHARD_BYTES))
+            filled: dict[str, list[Array]] = defaultdict(list)
+            for run in self._stream.runs():
+                if run is not None:
+                    filled[run.group].append(is_filled(run.documents))
+                if kept is not None:
+                    pickle.dump(run, kept, protocol=5)
+            groups = [group for group in self._stream.groups if group not in self.probes]
+            rows = {x: np.concatenate([np.empty(0, np.bool_), *filled[x]]) for x in groups}
+            self.alignment = Alignment.of(rows) if rows else None
+            yield from self._stream.runs() if kept is None else _unpickled(kept)
 
 
-def _is_files(source: Iterable[Any]) -> bool:
-    return isinstance(source, list) and bool(source) and isinstance(source[0], os.PathLike)
+def _unpickled(file: IO[bytes]) -> Iterator[Run | None]:
+    """What this process has just written to a file of its own."""
+    file.seek(0)
+    with suppress(EOFError):
+        while True:
+            yield pickle.load(file)
 
 
-def _size(source: Iterable[Any]) -> int:
-    files = filter(Path.is_file, source) if _is_files(source) else ()
-    return sum(path.stat().st_size for path in files)
-
-
-def _records_of(texts: Iterable[Any], label: str) -> Iterator[Record]:
-    for number, text in enumerate(texts, 1):
-        if not isinstance(text, str):
-            raise TokwrightError(f"{label}: document {number} is {type(text).__name__}, not str")
-        yield text, None
+def _first_of(names: Iterable[str]) -> str:
+    names = list(names)
+    return ", ".join(names[:20]) + (f" and {len(names) - 20} more" if names[20:] else "")

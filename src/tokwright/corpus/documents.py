@@ -35,6 +35,10 @@ class Documents:
             encoded = list(map(str.encode, texts))
         except UnicodeEncodeError:
             encoded = [well_formed(text).encode() for text in texts]
+        return cls.of_utf8(encoded)
+
+    @classmethod
+    def of_utf8(cls, encoded: Sequence[bytes]) -> Self:
         packed = Ragged.of_bytes(encoded)
         if packed.lengths.max(initial=0) > MAX_DOCUMENT_BYTES:
             raise TokwrightError(TOO_LONG)

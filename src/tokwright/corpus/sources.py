@@ -1,126 +1,134 @@
-"""From what `--corpus` names to the files of each group."""
+"""From what `--corpus` names to the files, or the Python object, of each group."""
 
 import glob
 import os
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-import regex
-
 from tokwright.core.errors import TokwrightError, blame
-from tokwright.core.files import plain_name, split_label
+from tokwright.core.files import split_label
+from tokwright.corpus.folders import corpus_files, in_natural_order
+from tokwright.corpus.kinds import STDIN, File, named_file
+from tokwright.corpus.naming import group_names
+from tokwright.corpus.readers.objects import is_arrow_column, is_table
 
-STDIN = Path("-")
-TEXT = {".txt", ".text", ".dev", ".devtest"}
-RECORDS = {".jsonl", ".ndjson", ".csv", ".parquet"}
-SOURCE_CODE = {
-    f".{suffix}"
-    for suffix in """bash c cc clj cpp cs css cu cxx dart el erl ex go h hpp hs htm html ini java
-    jl js json jsx kt lisp lua m md ml php pl proto ps1 py pyi r rb rs rst scala scss sh sql svelte
-    swift tex toml ts tsx vue xml yaml yml zig""".split()  # noqa: SIM905
-}
-_ABOUT_THE_FOLDER = regex.compile(
-    r"(?i)(readme|licen[cs]e)\b.*|(dataset_infos?|tokenizer(_config)?|changes)\.json"
-)
-_SHARD = regex.compile(r"(?P<name>.+?)(?:[-_.]\d+(?:[-_]of[-_]\d+)?|(?<=\D)0\d+)")
+UNLABELLED = "texts"
+_MAY_BE_A_PATH = re.compile(r"[\w.~-]+|.*([/\\*=].*|\.\w{1,9})")
+_ITEMS_LOOKED_AT = 100
+
+
+class _NotFound(TokwrightError):
+    pass
 
 
 @dataclass
 class Sources:
-    groups: dict[str, list[Path] | Iterable[str]] = field(default_factory=dict)
-    """Each group's files in order, or its texts."""
-    skipped: list[str] = field(default_factory=list)
+    files: dict[str, list[File]] = field(default_factory=dict)
+    objects: dict[str, Any] = field(default_factory=dict)
+    labels: list[str] = field(default_factory=list)
+    """The keys of both, in the order given."""
+    given_labels: set[str] = field(default_factory=set)
+    """Those that the user chose."""
+    skipped: list[Path] = field(default_factory=list)
 
 
 def find_sources(corpus: Any) -> Sources:
-    """`corpus` is one spec, several, or `{label: texts or path}`."""
-    sources = Sources()
+    """`corpus` is one spec, several, texts, a table, or `{label: any of those}`."""
     if isinstance(corpus, Mapping):
-        for label, content in corpus.items():
-            is_path = isinstance(content, str | os.PathLike)
-            found = _expand(os.fspath(content), sources.skipped) if is_path else content
-            sources.groups[str(label)] = found
-        return sources
-    files: list[tuple[str | None, Path]] = []
-    for spec in [corpus] if isinstance(corpus, str | os.PathLike) else corpus:
-        if not isinstance(spec, str | os.PathLike):
-            raise TokwrightError("a corpus is a path, several paths, or {label: texts}")
-        label, place = split_label(os.fspath(spec))
-        files += [(label, path) for path in _expand(place, sources.skipped)]
-    stems = _group_names([path for label, path in files if label is None])
-    if clashes := {label for label, _ in files} & set(stems.values()):
-        raise TokwrightError(
-            f"{clashes.pop()} is both a label and a file's name: label that file too"
-        )
-    groups: dict[str, list[Path]] = defaultdict(list)
-    for label, path in dict.fromkeys(files):
-        groups[label or stems[path]].append(path)
-    sources.groups.update(groups)
+        return _labelled(corpus)
+    if isinstance(corpus, str | os.PathLike):
+        return _of_specs([corpus])
+    if is_table(corpus) or is_arrow_column(corpus):
+        return _labelled({UNLABELLED: corpus})
+    if isinstance(corpus, bytes) or not isinstance(corpus, Iterable):
+        raise TokwrightError("a corpus is a path, several paths, texts, or {label: texts}")
+    items = iter(corpus)
+    start = list(islice(items, _ITEMS_LOOKED_AT))
+    # The command line gives a tuple, and never means texts by it.
+    if isinstance(corpus, tuple) or any(isinstance(item, os.PathLike) for item in start):
+        return _of_specs(chain(start, items))
+    if not _are_paths(start):
+        texts = chain(start, items) if isinstance(corpus, Iterator) else corpus
+        return _labelled({UNLABELLED: texts})
+    try:
+        return _of_specs(chain(start, items))
+    except _NotFound as error:
+        raise TokwrightError(error.fault, "if these are texts, pass {label: texts}") from None
+
+
+def _are_paths(items: list[Any]) -> bool:
+    """A mistyped path must not be measured as a text, so any doubt goes to paths."""
+    if not all(isinstance(item, str) for item in items):
+        return False
+    alike = sum(bool(_MAY_BE_A_PATH.fullmatch(item)) or os.path.exists(item) for item in items)
+    return alike == len(items) or (2 * alike >= len(items) and any(map(os.path.exists, items)))
+
+
+def _labelled(corpus: Mapping[Any, Any]) -> Sources:
+    sources = Sources()
+    for key, content in corpus.items():
+        label = str(key)
+        paths = [content] if isinstance(content, str | os.PathLike) else []
+        if isinstance(content, list | tuple) and content and isinstance(content[0], os.PathLike):
+            paths = list(content)
+        if paths:
+            found = (_expand(os.fspath(path), sources.skipped) for path in paths)
+            sources.files[label] = list(chain.from_iterable(found))
+        else:
+            sources.objects[label] = content
+    sources.labels = list(dict.fromkeys(map(str, corpus)))
+    sources.given_labels = set(sources.labels)
     return sources
 
 
-def _expand(place: str, skipped: list[str]) -> list[Path]:
-    path = Path(place).expanduser()
+def _of_specs(specs: Iterable[Any]) -> Sources:
+    sources = Sources()
+    files: dict[tuple[str | None, Path], File] = {}
+    for spec in specs:
+        if not isinstance(spec, str | os.PathLike):
+            raise TokwrightError("a corpus is a path, several paths, texts, or {label: texts}")
+        label, place = split_label(os.fspath(spec))
+        for file in _expand(place, sources.skipped):
+            files.setdefault((label, file.path), file)
+    names = group_names([file for (label, _), file in files.items() if label is None])
+    sources.given_labels = {label for label, _ in files if label}
+    if clashes := sources.given_labels & set(names.values()):
+        raise TokwrightError(
+            f"{clashes.pop()} is both a label and a file's name: label that file too"
+        )
+    groups: dict[str, list[File]] = defaultdict(list)
+    for (label, _), file in files.items():
+        groups[label or names[file]].append(file)
+    sources.files, sources.labels = dict(groups), list(groups)
+    read = {path for _, path in files}
+    sources.skipped = [path for path in sources.skipped if path not in read]
+    return sources
+
+
+def _expand(place: str, skipped: list[Path]) -> list[File]:
     if place == "-":
-        return [STDIN]
+        return [File(STDIN)]
     with blame(place[:200] or "''"):
+        path = Path(place).expanduser()
         if place and os.path.exists(path):
             matches = [path]
         else:
             matches = list(map(Path, glob.glob(str(path), recursive=True))) if place else []  # noqa: PTH207
         if not matches:
-            raise TokwrightError("no file matches" if "*" in place else "no such file or folder")
-        files: dict[Path, None] = {}
-        for match in sorted(matches, key=_in_natural_order):
-            files |= dict.fromkeys(_walk(match, skipped) if match.is_dir() else [match])
+            raise _NotFound("no file matches" if "*" in place else "no such file or folder")
+        files: dict[Path, File] = {}
+        passed: list[Path] = []
+        for match in sorted(matches, key=in_natural_order):
+            for file in corpus_files(match, passed) if match.is_dir() else [named_file(match)]:
+                files.setdefault(file.path, file)
+        skipped += sorted(set(passed) - set(files), key=in_natural_order)
         if not files:
-            raise TokwrightError("it holds no text, JSONL, CSV, Parquet or source file")
-    return list(files)
-
-
-def _walk(folder: Path, skipped: list[str]) -> list[Path]:
-    files = []
-    for path in sorted(folder.iterdir(), key=_in_natural_order):
-        supported = plain_name(path).suffix.lower() in TEXT | RECORDS | SOURCE_CODE
-        if path.name.startswith(".") or path.name in ("__pycache__", "__MACOSX"):
-            continue
-        if path.is_dir() and not path.is_symlink():
-            files += _walk(path, skipped)
-        elif supported and path.is_file() and not _ABOUT_THE_FOLDER.fullmatch(path.name):
-            files.append(path)
-        else:
-            skipped.append(str(path))
-    return files
-
-
-def _in_natural_order(path: Path) -> list[Any]:
-    """So that part-2 comes before part-10."""
-    parts = regex.split(r"([0-9]+)", str(path))
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)]
-
-
-def _group_names(paths: list[Path]) -> dict[Path, str]:
-    """A file's stem, less its number where it is one of several shards in a folder."""
-    stems = {path: "stdin" if path == STDIN else plain_name(path).stem for path in paths}
-    shards: dict[tuple[Path, str], list[Path]] = defaultdict(list)
-    owners: dict[str, Path] = {}
-
-    def claim(name: str, path: Path) -> None:
-        if (other := owners.setdefault(name, path)) != path:
-            raise TokwrightError(
-                f"{other} and {path} would both be the group {name}: "
-                "give each a label, or one label to both, as in --corpus LABEL=PATH"
-            )
-
-    for path, stem in stems.items():
-        claim(stem, path)
-        if match := _SHARD.fullmatch(stem):
-            shards[path.parent, match["name"]].append(path)
-    for (_, name), members in shards.items():
-        if len(members) > 1 or regex.search(r"[-_]of[-_]\d+$", stems[members[0]]):
-            claim(name, members[0])
-            stems.update(dict.fromkeys(members, name))
-    return stems
+            only = f", only {', '.join(path.name for path in passed[:5])}" if passed else ""
+            advice = "unpack an archive, or name a file to read it anyway" if passed else None
+            raise TokwrightError(f"it holds no text, data or source file{only}", advice)
+    return list(files.values())

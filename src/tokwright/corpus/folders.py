@@ -1,0 +1,114 @@
+"""Which of a folder's files are its corpus. The rest are skipped, and named."""
+
+import json
+import re
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tokwright.core.errors import TokwrightError, blame
+from tokwright.core.files import plain_name, read_bytes
+from tokwright.corpus import kinds
+from tokwright.corpus.kinds import File
+
+_NOT_ENTERED = ("__pycache__", "__MACOSX", "node_modules")
+_HELPERS_FOLDERS = ("scripts", "tools", "bin")
+# These often repeat or describe a text or table that has the same stem.
+_SECOND_FORMS = {".conllu", ".tmx", ".log", *kinds.ARROW}
+
+
+def corpus_files(folder: Path, skipped: list[Path]) -> list[File]:
+    """The folder's files in order. It is a source tree if it has more programs than data."""
+    files = _walk(folder, skipped)
+    helpers = {x for x in files if not (x.part_of or x.language) and kinds.is_helper(x.path)}
+    tops: dict[Path | None, list[File]] = defaultdict(list)
+    for file in files:
+        top, *below = file.path.relative_to(folder).parts
+        tops[folder / top if below else None].append(file)
+
+    def is_tree(members: list[File]) -> bool:
+        programs = [x for x in members if x.is_source and x.suffix in kinds.PROGRAMS]
+        data = [x for x in members if not x.is_source and x not in helpers]
+        return len(set(programs) - helpers) > len(data) or bool(programs and not data)
+
+    all_source = is_tree(files)
+    has_data = any(not file.is_source and file not in helpers for file in files)
+    chosen: dict[Path, File] = {}
+    for place, members in tops.items():
+        if not all_source and place and place.name in _HELPERS_FOLDERS and is_tree(members):
+            continue
+        if (all_source or (place and is_tree(members))) and not _is_a_dataset(place, members):
+            chosen |= {file.path: _in_a_tree(file, place) for file in members}
+        else:
+            chosen |= {x.path: x for x in members if not (has_data and x in helpers)}
+    # A TSV file beside other data is mostly about that data, and has no text.
+    if any(file.suffix != ".tsv" for file in chosen.values()):
+        chosen = {path: file for path, file in chosen.items() if file.suffix != ".tsv"}
+    skipped += [file.path for file in files if file.path not in chosen]
+    return [chosen[file.path] for file in files if file.path in chosen]
+
+
+def _is_a_dataset(place: Path | None, members: list[File]) -> bool:
+    """Whether a folder beside source code has only records or languages, which stay apart."""
+    return place is not None and all(
+        file.language
+        or file.suffix in kinds.RECORDS - {".json"}
+        or (file.suffix in kinds.TEXT and kinds.is_language(plain_name(file.path).stem))
+        for file in members
+    )
+
+
+def _in_a_tree(file: File, top: Path | None) -> File:
+    is_source = file.is_source or file.suffix == ".json"
+    return replace(file, is_source=is_source, in_source_tree=True, part_of=file.part_of or top)
+
+
+def _walk(folder: Path, skipped: list[Path]) -> list[File]:
+    paths = sorted(folder.iterdir(), key=in_natural_order)
+    if {"state.json", "dataset_info.json"} <= {path.name for path in paths}:
+        return _saved_dataset(folder)
+    suffixes = defaultdict(set)
+    for name in map(plain_name, paths):
+        suffixes[name.stem].add(name.suffix)
+    files = []
+    for path in paths:
+        if path.name.startswith(".") or path.name in _NOT_ENTERED[:2]:
+            continue
+        if path.is_dir() and not path.is_symlink() and path.name not in _NOT_ENTERED:
+            files += _walk(path, skipped)
+        elif path.is_file() and (file := _readable(path, suffixes[plain_name(path).stem])):
+            files.append(file)
+        else:
+            skipped.append(path)
+    return files
+
+
+def _readable(path: Path, neighbours: set[str]) -> File | None:
+    suffix = kinds.suffix_of(path)
+    first_forms = kinds.DATA - _SECOND_FORMS - {".tsv", ".json"}
+    if kinds.is_never_text(path) or (suffix in _SECOND_FORMS and neighbours & first_forms):
+        return None
+    if language := kinds.language_of(path, neighbours):
+        return File(path, language=language, found=True)
+    if suffix in kinds.DATA or suffix in kinds.SOURCE_CODE:
+        return File(path, is_source=suffix in kinds.SOURCE_CODE, found=True)
+    return None
+
+
+def _saved_dataset(folder: Path) -> list[File]:
+    """What `datasets` saved. Its other Arrow files are caches of work that was done on it."""
+    with blame("state.json"):
+        names = [
+            entry["filename"]
+            for entry in json.loads(read_bytes(folder / "state.json"))["_data_files"]
+        ]
+        if any(Path(name).name != name for name in names):
+            raise TokwrightError("it names a file outside its folder")
+    return [File(folder / name, found=True, part_of=folder) for name in names]
+
+
+def in_natural_order(path: Path) -> list[Any]:
+    """So that part-2 comes before part-10."""
+    parts = re.split(r"([0-9]+)", str(path))
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)]

@@ -1,0 +1,100 @@
+"""From a file's bytes to text: in pieces, as lines, or whole."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import IO, NamedTuple
+
+from tokwright.core.errors import TokwrightError, describe
+from tokwright.core.unicode import well_formed
+from tokwright.corpus import readers
+from tokwright.corpus.documents import MAX_DOCUMENT_BYTES, TOO_LONG, Documents
+from tokwright.corpus.readers import Block
+from tokwright.corpus.readers.refusals import HEAD_BYTES, refuse_non_text
+
+
+class Piece(NamedTuple):
+    """The next part of a file, less its BOM. It may end anywhere."""
+
+    line: int
+    """The number of the line in which it starts."""
+    data: bytes
+    """As UTF-8. Its last character may end in the next piece."""
+    text: str
+
+
+def raw_pieces(file: IO[bytes]) -> Iterator[bytes]:
+    data = file.read(max(readers.BLOCK_BYTES, HEAD_BYTES))
+    refuse_non_text(data)
+    while data:
+        yield data
+        data = file.read(readers.BLOCK_BYTES)
+
+
+def decoded_pieces(file: IO[bytes], encoding: str) -> Iterator[Piece]:
+    name = codecs.lookup(encoding).name
+    decoder = codecs.getincrementaldecoder(name)()
+    line = 1
+    try:
+        for number, data in enumerate(raw_pieces(file)):
+            text = decoder.decode(data)
+            if name != "utf-8":
+                text = well_formed(text)
+                data = text.encode()
+            if number == 0:
+                data, text = data.removeprefix(codecs.BOM_UTF8), text.removeprefix("\ufeff")
+            yield Piece(line, data, text)
+            line += data.count(b"\n")
+        decoder.decode(b"", final=True)
+    except TokwrightError:
+        raise
+    except UnicodeDecodeError as error:
+        line += error.object[: error.start].count(b"\n")
+        problem = f"byte 0x{error.object[error.start]:02X} is not valid {name}"
+        raise TokwrightError(f"line {line}: {problem}; name its encoding with --encoding") from None
+    except Exception as error:
+        raise TokwrightError(
+            f"damaged or cut short after line {line - 1}: {describe(error)}"
+        ) from error
+
+
+def peek(pieces: Iterator[Piece]) -> tuple[str, Iterator[Piece]]:
+    """The text that the file starts with, and all of its pieces."""
+    first = next(pieces, Piece(1, b"", ""))
+    return first.text, chain([first], pieces)
+
+
+def line_blocks(pieces: Iterable[Piece]) -> Iterator[tuple[int, bytes]]:
+    """Runs of whole lines as valid UTF-8, each with the number of its first line."""
+    first_line, partial, held = 1, list[bytes](), 0
+    for line, data, _ in pieces:
+        first_line, end = line, data.rfind(b"\n") + 1
+        if held + (data.find(b"\n") if end else len(data)) > MAX_DOCUMENT_BYTES:
+            raise TokwrightError(f"line {line}: {TOO_LONG}")
+        if end:
+            yield line, b"".join([*partial, data[:end]])
+            partial, held = [], 0
+        partial.append(data[end:])
+        held += len(data) - end
+    if held:
+        yield first_line + data.count(b"\n"), b"".join(partial)
+
+
+def read_lines(pieces: Iterable[Piece]) -> Iterator[Block]:
+    for first_line, block in line_blocks(pieces):
+        if first_line == 1 and b"\n" not in block and b"\r" in block[:-1]:
+            raise TokwrightError(
+                "it has carriage returns but no line feed: save it with LF or CRLF line ends, "
+                "or pass --documents file if it is one document"
+            )
+        yield Block(Documents.of_lines(block))
+
+
+def read_whole(pieces: Iterable[Piece]) -> Iterator[Block]:
+    texts, size = [], 0
+    for piece in pieces:
+        texts.append(piece.text)
+        size += len(piece.data)
+        if size > MAX_DOCUMENT_BYTES:
+            raise TokwrightError(TOO_LONG)
+    yield Block(Documents.of(["".join(texts)]))
