@@ -22,7 +22,7 @@ TABLES = {
     "batch": pyarrow.record_batch,
     "dataset": datasets.Dataset.from_dict,
     "streamed": lambda columns: datasets.Dataset.from_dict(columns).to_iterable_dataset(),
-    "records": lambda columns: pyarrow.table(columns).to_pylist(),
+    "records": lambda columns: pd.DataFrame(columns).to_dict("records"),
 }
 SERIES = {
     "list": list,

@@ -14,7 +14,7 @@ from support import real
 
 import tokwright
 from tokwright.commands.compare.advice import verdict
-from tokwright.corpus.corpus import SAMPLE, Corpus
+from tokwright.corpus.corpus import SAMPLE
 from tokwright.corpus.documents import Documents
 from tokwright.corpus.lexicon import Lexicon
 from tokwright.corpus.markup import layout_chars, special_strings
@@ -35,7 +35,6 @@ def compare(names, corpus, **options):
     return result, advice[0], " ".join(grounds + advice)
 
 
-@pytest.mark.skipif("alignment" not in vars(Corpus()) | vars(Corpus), reason="not aligned")
 def test_parallel_groups_are_compared_on_the_documents_that_all_have():
     english, hindi = sample("eng_Latn"), sample("hin_Deva")
     holed = [line if i % 4 == 0 else "" for i, line in enumerate(hindi)]

@@ -90,7 +90,7 @@ def compare(
     ]
     ratios = pair_ratios(summary, main, totals)
     decided = verdict(summary, main_rows, ratios, corpus.parallel and len(main) > 1)
-    alignment = getattr(corpus, "alignment", None)
+    alignment = corpus.alignment
     decided["shared_documents"] = alignment.shared if alignment else None
     decided["total_documents"] = alignment.total if alignment else None
     every = range(len(loaded))

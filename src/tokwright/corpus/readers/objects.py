@@ -109,6 +109,7 @@ def _read_frame(frame: Any, reading: Reading, label: str) -> Iterator[Block]:
 def _read_items(items: Iterable[Any], reading: Reading, label: str) -> Iterator[Block]:
     """Strings go straight into blocks. From the first other item on, all are records."""
     texts, size, records = list[str](), 0, Records(reading, label)
+    records.from_table = _is_from("datasets", items)
     numbered = enumerate(items, 1)
     for number, item in numbered:
         text = item if isinstance(item, str) else _plain(item)

@@ -158,10 +158,10 @@ class Records:
         return well_formed(str(value))
 
     def _blocks(self, batch: list[_Document], unit: str) -> Iterator[Block]:
-        by_group: dict[str | None, list[int]] = {None: list(range(len(batch)))}
+        by_group: Iterable[tuple[str | None, list[int]]] = [(None, list(range(len(batch))))]
         if self.reading.group_field:
-            by_group = {**_rows_by_group([document.group for document in batch])}
-        for group, members in by_group.items():
+            by_group = _rows_by_group([document.group for document in batch]).items()
+        for group, members in by_group:
             for are_chats, rows in _runs_of_one_kind(batch, members):
                 contents: list[Any] = [batch[row].content for row in rows]
                 if are_chats:
