@@ -27,6 +27,7 @@ HUB = {
     "bert": "google-bert/bert-base-uncased",
     "whisper": "openai/whisper-tiny",
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
+    "paraphrase": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
 HUB_MODELS = {"t5.model": ("t5", "spiece.model"), "xlmr.model": ("xlmr", "sentencepiece.bpe.model")}
 IN_SHARED = {
