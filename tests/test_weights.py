@@ -250,3 +250,19 @@ def test_modules_that_cannot_follow(tmp_path, kind, file, cause):
     modules = [{"path": "1", "type": f"sentence_transformers.models.{kind}"}]
     (tmp_path / "modules.json").write_text(json.dumps(modules))
     assert cause in refusal(tmp_path)
+
+
+def test_the_command_writes_a_whole_model_and_can_write_it_again(cli, tmp_path):
+    source, output = tmp_path / "model", tmp_path / "new"
+    table = save(source, rows=TOKENS + 1)[EMBED]
+    document = read(source / "tokenizer.json")
+    vocab = document["model"]["vocab"]
+    document["model"]["merges"] = [["x", "y"]]
+    vocab["xy"], vocab[chr(97 + 20)] = 20, TOKENS
+    (source / "tokenizer.json").write_text(json.dumps(document))
+    (tmp_path / "en.txt").write_text("abc\n")
+    command = ("trim", source, "--corpus", tmp_path / "en.txt", "--weights", "-o")
+    assert [cli(*command, output).status for _ in range(2)] == [0, 0]
+    assert (load_file(output / "model.safetensors")[EMBED] == np.delete(table, 20, axis=0)).all()
+    assert read(output / "config.json")["vocab_size"] == TOKENS
+    assert "never overwritten" in cli(*command, source, "--force").err

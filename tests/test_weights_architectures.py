@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import tokenizers
 from checkpoints import GROW, SHRINK, SHRUNK_FROM, TOKENS, rewritten, write_tokenizer
 
 transformers = pytest.importorskip("transformers")
@@ -72,23 +73,51 @@ def test_old_tokens_keep_their_logits(tmp_path, name):
     torch.testing.assert_close(found[:, 41], before[:, [6, 7, 6]].mean(1), atol=tolerance, rtol=0)
 
 
+def tiny_bert(folder, loader):
+    config = transformers.AutoConfig.for_model("bert", vocab_size=TOKENS, **SMALL | WIDE)
+    loader.from_config(config).save_pretrained(folder)
+    write_tokenizer(folder)
+    settings = {"tokenizer_class": "PreTrainedTokenizerFast", "pad_token": "b"}
+    (folder / "tokenizer_config.json").write_text(json.dumps(settings))
+    return str(folder)
+
+
+def vectors_before_and_after(model, folder):
+    """The text's tokens keep their ids, so the old tokenizer serves the trimmed weights too."""
+    old = folder / "old"
+    model.save(str(old), create_model_card=False)
+    new = rewritten(old, SHRINK, folder / "new")
+    for path in old.glob("tokenizer*.json"):
+        (new / path.name).write_bytes(path.read_bytes())
+    return [x.encode(["cafe"], convert_to_tensor=True) for x in (model, type(model)(str(new)))]
+
+
 def test_sentence_transformers_modules_are_carried(tmp_path):
     library = pytest.importorskip("sentence_transformers")
     from sentence_transformers.sentence_transformer import modules
 
-    base, old = tmp_path / "base", tmp_path / "old"
-    config = transformers.AutoConfig.for_model("bert", vocab_size=TOKENS, **SMALL | WIDE)
-    transformers.AutoModel.from_config(config).save_pretrained(base)
-    write_tokenizer(base)
-    settings = {"tokenizer_class": "PreTrainedTokenizerFast", "pad_token": "b"}
-    (base / "tokenizer_config.json").write_text(json.dumps(settings))
+    first = modules.Transformer(tiny_bert(tmp_path / "base", transformers.AutoModel))
     # The dense layer is as wide as the vocabulary by chance.
-    stack = [modules.Pooling(16, "cls"), modules.Dense(16, TOKENS), modules.Normalize()]
-    model = library.SentenceTransformer(modules=[modules.Transformer(str(base)), *stack])
-    model.save(str(old), create_model_card=False)
+    stack = [first, modules.Pooling(16, "cls"), modules.Dense(16, TOKENS), modules.Normalize()]
+    before, after = vectors_before_and_after(library.SentenceTransformer(modules=stack), tmp_path)
+    torch.testing.assert_close(after, before)
 
-    new = rewritten(old, GROW, tmp_path / "new")
-    for name in ("tokenizer.json", "tokenizer_config.json"):
-        (new / name).write_bytes((old / name).read_bytes())
-    found = library.SentenceTransformer(str(new)).encode(["hello"], convert_to_tensor=True)
-    torch.testing.assert_close(found, model.encode(["hello"], convert_to_tensor=True))
+
+def test_static_embeddings(tmp_path):
+    library = pytest.importorskip("sentence_transformers")
+    from sentence_transformers.sentence_transformer.modules import StaticEmbedding
+
+    write_tokenizer(tmp_path)
+    tokenizer = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
+    model = library.SentenceTransformer(modules=[StaticEmbedding(tokenizer, embedding_dim=8)])
+    before, after = vectors_before_and_after(model, tmp_path)
+    torch.testing.assert_close(after, before)
+
+
+def test_splade_has_a_number_for_each_kept_token(tmp_path):
+    library = pytest.importorskip("sentence_transformers")
+    model = library.SparseEncoder(tiny_bert(tmp_path / "base", transformers.AutoModelForMaskedLM))
+    model.encode(["cafe"])  # Its pooling learns the size, and then saves it.
+    before, after = vectors_before_and_after(model, tmp_path)
+    torch.testing.assert_close(after.to_dense(), before.to_dense()[:, SHRUNK_FROM])
+    assert library.SparseEncoder(str(tmp_path / "new")).get_embedding_dimension() == 38
