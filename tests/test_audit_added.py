@@ -8,7 +8,7 @@ import tokenizers
 from documents import added_token, from_document
 from hypothesis import given
 from hypothesis import strategies as st
-from support import HUB, LINE_1, hf_encoder
+from support import HUB, LINE_1, hf_encoder, shared
 from test_audit import BYTE_LEVEL, TEXT, by_check, findings, tiny
 
 import tokwright
@@ -183,6 +183,12 @@ def test_transformers_does_give_bos_twice(tmp_path):
     theirs = transformers.AutoTokenizer.from_pretrained(folder)
     text = theirs.apply_chat_template([{"role": "user", "content": "Hi"}], tokenize=False)
     assert theirs(text).input_ids[:2] == [256, 256]
+
+
+def test_phi3s_header_does_not_name_its_end_of_turn():
+    tokenizer = tokwright.load(shared("data/tokenizers/gguf/ggml-vocab-phi-3.gguf"))
+    found = {x.check: (x.severity, x.ids) for x in chat_checks.chat_template(tokenizer)}
+    assert found == {"chat_double_bos": ("warning", [1]), "chat_eos": ("warning", [32007])}
 
 
 def test_a_real_template_is_sound():

@@ -266,3 +266,10 @@ def test_the_command_writes_a_whole_model_and_can_write_it_again(cli, tmp_path):
     assert (load_file(output / "model.safetensors")[EMBED] == np.delete(table, 20, axis=0)).all()
     assert read(output / "config.json")["vocab_size"] == TOKENS
     assert "never overwritten" in cli(*command, source, "--force").err
+
+
+def test_the_prompts_of_a_sentence_transformer_are_found(tmp_path):
+    save(tmp_path)
+    prompts = {"prompts": {"query": "query: ", "document": ""}}
+    (tmp_path / "config_sentence_transformers.json").write_text(json.dumps(prompts))
+    assert open_model(tokwright.load(tmp_path)).prompts == ["query: "]

@@ -10,7 +10,7 @@ from pathlib import Path
 from tokwright.build.change import Change
 from tokwright.build.output import Content
 from tokwright.build.weights import settings
-from tokwright.build.weights.modules import MODULES, module_files
+from tokwright.build.weights.modules import MODULES, module_files, prompts_of
 from tokwright.build.weights.placement import Placement, place
 from tokwright.build.weights.rows import RowPlan
 from tokwright.build.weights.source import CONFIG, INDEX, SINGLE, Source, read_weights, source_of
@@ -37,6 +37,8 @@ class OpenModel:
     """One more than the old tokenizer's highest id."""
     copied: dict[str, Path]
     """The files that the change does not touch."""
+    prompts: list[str]
+    """Texts that the model is given beside the user's, and that must keep their pieces too."""
 
     @property
     def names(self) -> list[str]:
@@ -65,7 +67,7 @@ def open_model(tokenizer: Tokenizer) -> OpenModel:
         if "auto_map" in config:  # The model's own code is copied, and never imported.
             names += source.matching("*.py")
         copied = {name: source.fetch(name) for name in names}
-    return OpenModel(source, config, weights, placement, ids, copied)
+        return OpenModel(source, config, weights, placement, ids, copied, prompts_of(source))
 
 
 def with_weights(

@@ -8,7 +8,8 @@ from tokwright.build.weights.tensors import read_header
 from tokwright.core.errors import TokwrightError, blame
 
 MODULES = "modules.json"
-_SETTINGS = (MODULES, "config_sentence_transformers.json", "sentence_*_config.json")
+_CONFIG = "config_sentence_transformers.json"
+_SETTINGS = (MODULES, _CONFIG, "sentence_*_config.json")
 _TAKE_TOKENS = {"Transformer", "MLMTransformer", "StaticEmbedding"}
 # These take vectors, and hold no token's id.
 _TAKE_VECTORS = {
@@ -20,6 +21,16 @@ _TAKE_VECTORS = {
 class _Module(msgspec.Struct):
     path: str
     type: str
+
+
+class _Config(msgspec.Struct):
+    prompts: dict[str, str | None] | None = None
+
+
+def prompts_of(source: Source) -> list[str]:
+    """What sentence-transformers may put before a text, such as `query: `."""
+    prompts = source.read_json(_CONFIG, _Config).prompts if _CONFIG in source.names else None
+    return list(filter(None, (prompts or {}).values()))
 
 
 def module_files(source: Source, rows: int) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import regex
 
-from tokwright.commands.audit.finding import Finding
+from tokwright.commands.audit.finding import Finding, Severity
 from tokwright.render.view import counted, listing
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.chat.samples import CONVERSATIONS
@@ -89,8 +89,11 @@ def _endless_turn(tokenizer: Tokenizer, text: str) -> Iterator[Finding]:
         fault = f"{added[closers[0]]} (id {closers[0]}), which no config names as EOS"
     else:
         fault = f"{_MARKER.findall(ending)[0]}, which is no token and so cannot be an EOS"
-    message = f"The chat template ends an answer with {fault}: generation runs on past it."
-    yield Finding("serious", "chat_eos", message, ending, ids=closers[:1])
+    message = f"The chat template ends an answer with {fault}: generation runs on past it"
+    severity: Severity = "serious"
+    if closers and tokenizer.format == "gguf":
+        severity, message = "warning", f"{message}, unless llama.cpp knows the token by its name"
+    yield Finding(severity, "chat_eos", f"{message}.", ending, ids=closers[:1])
 
 
 def _ids_of(tokenizer: Tokenizer, role: str) -> list[int]:
