@@ -11,7 +11,7 @@ import unicodedata
 import pytest
 import sentencepiece
 import tiktoken
-from documents import added_token, document_with, to_document
+from documents import added_token, document_with, from_document, to_document
 from hypothesis import given
 from hypothesis import strategies as st
 from support import content, flores, hf_encoder, path_of, real, shared
@@ -21,6 +21,8 @@ from tokwright import TokwrightError
 from tokwright.commands.convert import command
 from tokwright.commands.convert.to_ranks import to_ranks
 from tokwright.corpus.corpus import SAMPLE
+from tokwright.tokenizer.engines.chunks import Chunks
+from tokwright.tokenizer.formats.charsmap_steps import is_guard
 from tokwright.tokenizer.model.alphabet import ALPHABET
 from tokwright.tokenizer.model.patterns import PATTERNS
 from tokwright.tokenizer.model.pipeline import BYTE_LEVEL
@@ -226,11 +228,59 @@ def test_a_user_defined_symbol_gets_no_second_prefix():
 def test_t5_converts_and_says_where_it_cannot_be_the_same(as_json):
     result, path = as_json("t5.model")
     assert not result.same and 0 < result.differing < result.texts / 1000
-    assert {row["cause"] for row in result.differences} == {"combining marks", "tied scores"}
-    assert "Not identical" in result.render() and "NFD" in result.render()
+    assert {row["cause"] for row in result.differences} == {"tied scores"}
+    assert "Not identical" in result.render() and "NFD" not in result.render()
     judge = sentencepiece.SentencePieceProcessor(model_file=str(path_of("t5.model")))
     encode = hf_encoder(path)
     assert [line for line in flores("eng_Latn") if encode(line) != judge.encode(line)] == []
+
+
+def test_the_marks_of_decomposed_text_are_kept():
+    judge = sentencepiece.SentencePieceProcessor(model_file=str(path_of("xlmr.model")))
+    encode = hf_encoder(to_document(real("xlmr.model")))
+    # The Arabic marks are not in Unicode's order, and SentencePiece leaves them so.
+    for text in ("Tiếng Việt", "한국어", "がぎ", "\u0628\u0651\u064e", "ê\u0301"):
+        for spelled in (text, unicodedata.normalize("NFD", text)):
+            assert encode(spelled) == judge.encode(spelled)
+
+
+@pytest.fixture(scope="module", params=["nmt_nfkc", "nfkc"])
+def normalizers(request, tmp_path_factory):
+    path = tmp_path_factory.mktemp("rules") / "m.model"
+    judge = train(path, normalization_rule_name=request.param, remove_extra_whitespaces=False)
+    converted = from_document(to_document(tokwright.load(path)))
+    assert sum(map(is_guard, converted.pipeline.normalizers)) in (3, 4)
+    return converted, judge
+
+
+MARKED = (
+    "aeＡªﬁ ê\u0301\u0302\u0323\u0344\u200d\x01\ufdd0\r\n\xa0´かｶﾞ\u3099\u1100\u1161\u11a8가ㄱㅏ"
+)
+MARKED += "\u0651\u064e\u0654ا\u09c7\u09be\u0958\u093cनำ\ufe0f🏽\u0f73\u212b"
+
+
+@given(st.lists(st.text(MARKED, min_size=1, max_size=6), min_size=30))
+def test_the_rules_apply_to_letters_and_marks_as_in_sentencepiece(normalizers, texts):
+    converted, judge = normalizers
+    texts = [f"{text}x" for text in texts]
+    normalized = converted.engine.normalize(Chunks.of(texts)).to_bytes()
+    assert list(map(bytes.decode, normalized)) == list(map(judge.normalize, texts))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"user_defined_symbols": ["<sep>"]}, "reserved name"),
+        ({"remove_extra_whitespaces": False}, "emptied text"),
+    ],
+)
+def test_a_difference_that_remains_is_written_with_status_1(cli, tmp_path, options, cause):
+    train(tmp_path / "m.model", model_type="bpe", **options)
+    (corpus := tmp_path / "c.txt").write_text("<sep><unk>\n")
+    arguments = ("--to", "hf", "-o", tmp_path / "t.json", "--corpus", corpus, "--format", "json")
+    status, out, _ = cli("convert", tmp_path / "m.model", *arguments)
+    assert (status, {row["cause"] for row in json.loads(out)["differences"]}) == (1, {cause})
+    assert tokwright.load(tmp_path / "t.json").encode("the")
 
 
 def test_a_result_of_equalize_is_not_replaced(tmp_path):

@@ -110,7 +110,7 @@ def _settings(stated: Json, definition: Definition, carried: Carried) -> Json:
     is_generic = named.runs == "generic" and named.stated
     # A template would show a BOS that its model never had.
     if not (named.roles or is_generic or carried.config.chat_templates):
-        roles = _usual_roles(definition) | roles
+        roles = usual_roles(definition) | roles
     settings = {key: value for key, value in stated.items() if key not in _OF_THE_CLASS}
     settings = classes.implied_settings(named) | roles | settings
     if [step.get("add_prefix_space") for step in definition.pipeline.pre_tokenizers] == [True]:
@@ -125,7 +125,7 @@ def _settings(stated: Json, definition: Definition, carried: Carried) -> Json:
     }
 
 
-def _usual_roles(definition: Definition) -> dict[str, str]:
+def usual_roles(definition: Definition) -> dict[str, str]:
     special = {token.content for token in definition.pipeline.added_tokens if token.special}
     ends = definition.pipeline.post_processor or {}
     usual = _USUAL | {f"{end}_token": ends[end][:1] for end in ("cls", "sep") if end in ends}

@@ -60,6 +60,11 @@ def _diff(call: Call) -> int:
     return 0 if call().same else 1
 
 
+def _convert(call: Call) -> int:
+    """Exits 0 if the new file is the same as its source, and 1 if it was written but differs."""
+    return 0 if call().same else 1
+
+
 def _audit(call: Call, *, strict: bool = False) -> int:
     """Exits 0 whatever it finds, unless `strict` is given.
 
@@ -87,6 +92,7 @@ WRAPPERS: dict[str, Callable[..., int | None]] = {
     "count": _count,
     "diff": _diff,
     "audit": _audit,
+    "convert": _convert,
     "tables": _tables,
     "report": _report,
 }

@@ -1,19 +1,24 @@
 """`tokwright.convert`."""
 
 import os
-from collections.abc import Iterator
 from concurrent.futures import Executor
+from functools import partial
 from pathlib import Path
 from typing import Literal, Unpack
 
 from tokwright.build.carried import TOKENIZER, Carried, carried_by
-from tokwright.build.change import CHANGES
 from tokwright.build.folder import Folder, folder_of
-from tokwright.build.output import OutputFolder
 from tokwright.commands.convert import view as present
+from tokwright.commands.convert.outputs import FILE_NAMES, Output
 from tokwright.commands.convert.result import Conversion
+from tokwright.commands.convert.to_gguf import (
+    check_plain_text,
+    choose_split,
+    gguf_file,
+    with_its_config,
+)
 from tokwright.commands.convert.to_ranks import to_ranks
-from tokwright.commands.convert.verify import conversion_notes, load_files, with_known_cause
+from tokwright.commands.convert.verify import conversion_notes, load_files, with_causes
 from tokwright.commands.corpus_options import (
     CorpusSpec,
     ReadingOptions,
@@ -23,26 +28,25 @@ from tokwright.commands.diff.command import diff
 from tokwright.commands.options import StrPath, TokenizerSpec
 from tokwright.commands.signature import signature
 from tokwright.core.errors import TokwrightError, blame, one_of
-from tokwright.core.files import COMPRESSED, refuse_overwriting, write_files
 from tokwright.core.hashing import sha256
 from tokwright.corpus.workers import Progress
 from tokwright.tokenizer.base import Tokenizer
-from tokwright.tokenizer.formats import detect, ranks, side_files, tokenizer_json
+from tokwright.tokenizer.formats import detect, ranks, tokenizer_json
 from tokwright.tokenizer.formats.portable import portable
 from tokwright.tokenizer.loading import load_all
 
-_FILE_NAMES = {"hf": "tokenizer.json", "tiktoken": "tokenizer.tiktoken"}
 # How many kinds of difference are examined, commonest first.
 _KINDS = 200
 
 
 def convert(
     tokenizer: TokenizerSpec,
-    to: Literal["hf", "tiktoken"],
+    to: Literal["hf", "tiktoken", "gguf"],
     output: StrPath,
     *,
     corpus: CorpusSpec | None = None,
     pattern: str | None = None,
+    pre: str | None = None,
     force: bool = False,
     jobs: int | None = None,
     executor: Executor | None = None,
@@ -55,7 +59,10 @@ def convert(
 
     Args:
         to: hf is a tokenizer.json. tiktoken is ranks, with a .config.json beside them.
+            gguf is a vocabulary for llama.cpp, with no weights.
         output: The file to write, or a folder, which also gets the configs and the chat template.
+        pre: For gguf, write this tokenizer.ggml.pre, even if it splits otherwise.
+            Default: the one that splits as the source does.
 
     Raises:
         TokwrightError: The format cannot express the tokenizer. Nothing is written then.
@@ -67,82 +74,57 @@ def convert(
     """
     corpus = open_corpus_if_given(corpus, options)
     [source] = load_all([tokenizer], pattern)
-    one_of("--to", to, tuple(_FILE_NAMES))
-    path, in_folder = _target(os.fspath(output), to)
+    one_of("--to", to, tuple(FILE_NAMES))
+    if pre is not None and to != "gguf":
+        raise TokwrightError("--pre needs --to gguf")
     carried = carried_by(source)
-    inputs = [*carried.inputs, *_inputs(source), *(corpus.files if corpus else ())]
-    folder, staying = None, dict[str, bytes]()
-    if to == "hf" and in_folder:
-        folder = OutputFolder(path.parent, inputs, force=force, converts=source.path)
-        if source.path and source.path.parent.resolve() == path.parent.resolve():
-            # The source's own configs stay, and will be read with the new file.
-            staying = dict(source.config.files)
-            files, notes = {TOKENIZER: _tokenizer_json(source)}, list[str]()
-        else:
-            files, notes = _whole_folder(source, carried)
-        folder.check(files)
+    inputs = [*carried.inputs, *(corpus.files if corpus else ())]
+    target = Output.of(os.fspath(output), to, source, inputs, force)
+
+    split, staying = None, dict[str, bytes]()
+    if to == "gguf":
+        source = with_its_config(source, carried)
+        split = choose_split(source, pre)
+        files, notes = {target.path.name: gguf_file(source, split)}, list[str]()
+    elif to == "tiktoken" or not target.folder:
+        files, notes = _lone_files(source, to, target.path)
+    elif target.is_folder_of(source):
+        # The source's own configs stay, and will be read with the new file.
+        staying = dict(source.config.files)
+        files, notes = {TOKENIZER: _tokenizer_json(source)}, list[str]()
     else:
-        files, notes = _lone_files(source, to, path, inputs)
+        files, notes = _whole_folder(source, carried)
+    if target.folder:
+        target.folder.check(files)
+
     with blame(f"{source.name} was not converted"):
-        converted = load_files(files | staying, str(path), as_folder=folder is not None)
-        checks = [
-            diff(
-                source,
-                converted,
-                texts,
-                top=_KINDS,
-                jobs=jobs,
-                executor=executor,
-                progress=progress,
-            )
-            for texts in ([None, corpus] if corpus else [None])
-        ]
-        differences = [
-            with_known_cause(source, converted, d) for c in checks for d in c.differences
-        ]
-    if folder:
-        folder.write(files)
-    else:
-        write_files({path.with_name(name): content for name, content in files.items()})
+        as_folder = to == "hf" and target.folder is not None
+        converted = load_files(files | staying, str(target.path), as_folder)
+        if to == "gguf":
+            check_plain_text(source, converted)
+        compare = partial(diff, top=_KINDS, jobs=jobs, executor=executor, progress=progress)
+        diffs = [compare(source, converted, x) for x in ([None, corpus] if corpus else [None])]
+        found = [difference for result in diffs for difference in result.differences]
+        differences = list(with_causes(source, converted, split, found))
+    target.write(files)
 
     data = {
         "signature": signature(
             [source, converted], to=to, **corpus.conventions() if corpus else {}
         ),
         "rows": [
-            {"file": str(path.parent / name), "bytes": len(data), "sha256": sha256(data)}
+            {"file": str(target.path.parent / name), "bytes": len(data), "sha256": sha256(data)}
             for name, data in files.items()
         ],
-        "same": all(check.same for check in checks),
-        "texts": sum(check.summary["documents"] for check in checks),
-        "differing": sum(check.summary["differing"] for check in checks),
+        "pre": split.name if split else None,
+        "same": all(result.same for result in diffs),
+        "texts": sum(result.summary["documents"] for result in diffs),
+        "differing": sum(result.summary["differing"] for result in diffs),
         "differences": differences,
-        "notes": [*conversion_notes(source, converted, differences), *notes, *checks[-1].notes],
+        "checks": diffs[0].checks,
+        "notes": [*conversion_notes(source, converted, differences), *notes, *diffs[-1].notes],
     }
     return Conversion.of(data, present.view)
-
-
-def _target(output: str, to: str) -> tuple[Path, bool]:
-    """The main file to write, and whether the user named its folder."""
-    if not output:
-        raise TokwrightError("-o needs a path")
-    path = Path(output).expanduser()
-    if output.endswith(("/", os.sep)) or path.is_dir():
-        return path / _FILE_NAMES[to], True
-    if path.suffix.lower() in COMPRESSED:
-        raise TokwrightError(f"{output}: the output is not compressed, so drop {path.suffix}")
-    return path, False
-
-
-def _inputs(source: Tokenizer) -> Iterator[Path]:
-    """The files that hold the rest of the source's vocabulary."""
-    if source.path is None:
-        return
-    if source.format == "tiktoken ranks":
-        yield detect.config_path(source.path)
-    if source.format in ("vocab.json", "vocab.txt"):
-        for name in ("tokenizer.json", "*merges.txt", "vocab.bpe", *side_files.NAMES):
-            yield from source.path.parent.glob(name)
 
 
 def _whole_folder(source: Tokenizer, carried: Carried) -> Folder:
@@ -151,13 +133,8 @@ def _whole_folder(source: Tokenizer, carried: Carried) -> Folder:
     return folder_of(definition, carried)
 
 
-def _lone_files(source: Tokenizer, to: str, path: Path, inputs: list[Path]) -> Folder:
+def _lone_files(source: Tokenizer, to: str, path: Path) -> Folder:
     paths = [path] if to == "hf" else [path, detect.config_path(path)]
-    refuse_overwriting(paths, inputs)
-    if path.name == TOKENIZER and os.path.exists(path.with_name(CHANGES)):
-        raise TokwrightError(
-            f"{path} is a result of equalize, which {CHANGES} describes: change -o"
-        )
     contents = [_tokenizer_json(source)] if to == "hf" else _rank_files(source)
     notes = []
     if source.config.chat_templates or source.config.special_tokens:

@@ -29,6 +29,18 @@ def _has_rules(source: Tokenizer) -> bool:
     return _is_sentencepiece(source) and source.pipeline.has("Precompiled")
 
 
+def _has_other_rules(source: Tokenizer) -> bool:
+    """Whether the rules are other than NFKC's, as those that also fold case are."""
+    if not _has_rules(source):
+        return False
+    return "É".encode() not in source.engine.normalize(Chunks.of(["E\u0301"])).values.tobytes()
+
+
+def _marks_an_emptied_text(source: Tokenizer) -> bool:
+    pipeline = source.pipeline
+    return _has_rules(source) and pipeline.has("Prepend") and TRIM not in pipeline.normalizers
+
+
 def _is_unigram(source: Tokenizer) -> bool:
     return _is_sentencepiece(source) and source.model.kind == "Unigram"
 
@@ -60,9 +72,14 @@ def _has_second_names(source: Tokenizer) -> bool:
 
 CAUSES = {
     "combining marks": Cause(
-        _has_rules,
-        "Combining marks: `tokenizers` applies SentencePiece's rules to a letter and its marks in "
-        "another way, and can drop a mark. Decomposed (NFD) text is hit most, so compose it first.",
+        _has_other_rules,
+        "Combining marks: `tokenizers` cannot apply some of this model's rules to a letter and its "
+        "marks as SentencePiece does. Decomposed (NFD) text is hit most, so compose it first.",
+    ),
+    "emptied text": Cause(
+        _marks_an_emptied_text,
+        "Emptied text: if the rules delete a whole text, SentencePiece still gives a word marker, "
+        "and the new file gives nothing.",
     ),
     "tied scores": Cause(
         _is_unigram,
@@ -100,15 +117,23 @@ def known_cause(source: Tokenizer, converted: Tokenizer, text: str, mode: Specia
         rest = text.lstrip(" " + MARKER)
         if source.encode(rest, mode) == converted.encode(rest, mode):
             return "leading space"
-    vocabulary = source.vocabulary
-    if _is_sentencepiece(source) and isinstance(model := source.model, Unigram):
-        spelled = {b"".join(vocabulary.tokens[i] for i in ids) for ids in (ids_a, ids_b)}
-        a, b = (sum(model.pieces[i][1] for i in ids) for ids in (ids_a, ids_b))
-        if len(spelled) == 1 and abs(a - b) <= _ROUNDING * abs(a):
-            return "tied scores"
+    if _marks_an_emptied_text(source) and not ids_b and source.decode(ids_a).strip() == "":
+        return "emptied text"
+    if _is_sentencepiece(source) and has_tied_scores(source, ids_a, ids_b):
+        return "tied scores"
     if _looks_up_symbols(source):
-        symbols = _symbols(source)
-        reserved = (vocabulary.special | vocabulary.byte_fallback).difference(ids_a)
-        if any(first in symbols and second in reserved for first, second in pairwise(ids_b)):
+        vocabulary, symbols = source.vocabulary, _symbols(source)
+        reserved = vocabulary.special | vocabulary.byte_fallback
+        named = {i for name, i in source.model.spellings.items() if i in reserved and name in text}
+        if any(first in symbols and second in named for first, second in pairwise(ids_b)):
             return "reserved name"
     return None
+
+
+def has_tied_scores(source: Tokenizer, ids_a: list[int], ids_b: list[int]) -> bool:
+    """Whether a Unigram model scores two splits of the same text alike."""
+    if not isinstance(model := source.model, Unigram):
+        return False
+    spelled = {b"".join(source.vocabulary.tokens[i] for i in ids) for ids in (ids_a, ids_b)}
+    a, b = (sum(model.pieces[i][1] for i in ids if i < model.size) for ids in (ids_a, ids_b))
+    return len(spelled) == 1 and abs(a - b) <= _ROUNDING * abs(a)

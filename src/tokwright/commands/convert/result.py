@@ -2,6 +2,7 @@
 
 from typing import TypedDict
 
+from tokwright.commands.diff.result import Check
 from tokwright.commands.result import Result
 from tokwright.commands.signature import OptionalCorpusSignature
 
@@ -36,9 +37,13 @@ class Conversion(Result):
 
     signature: ConversionSignature
     rows: list[WrittenFile]
+    pre: str | None
+    """The `tokenizer.ggml.pre` of a GGUF file that needs one."""
     same: bool
     texts: int
     """How many texts were checked."""
     differing: int
     differences: list[KnownDifference]
+    checks: list[Check]
+    """As in `diff`: BOS and EOS, decoding, the named special tokens and the chat template."""
     notes: list[str]

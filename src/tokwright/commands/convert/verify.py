@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tokwright.commands.convert.limits import CAUSES, known_cause
+from tokwright.commands.convert.to_gguf import Split, gguf_cause, gguf_notes
 from tokwright.commands.diff.result import Difference
 from tokwright.core.data import Json
 from tokwright.core.errors import TokwrightError
@@ -23,24 +24,34 @@ def load_files(files: dict[str, bytes], name: str, as_folder: bool) -> Tokenizer
         return load_path(folder if as_folder else folder / next(iter(files)), name)
 
 
-def with_known_cause(source: Tokenizer, converted: Tokenizer, difference: Difference) -> Json:
-    """The difference with its cause, if no file of the target's format could avoid it."""
-    text, ids_a, ids_b = difference["text"], difference["ids_a"], difference["ids_b"]
-    if cause := known_cause(source, converted, text, difference["specials"]):
-        return {"cause": cause, "text": text, "source_ids": ids_a, "converted_ids": ids_b}
-    raise TokwrightError(
-        f"on {text[:60]!r} it gives {ids_a[:8]}, and the new file would give {ids_b[:8]} "
-        f"(they part at the {difference['stage']})"
-    )
+def with_causes(
+    source: Tokenizer, converted: Tokenizer, split: Split | None, differences: list[Difference]
+) -> Iterator[Json]:
+    """Each difference with its cause. One that a file of this format could avoid is an error."""
+    for difference in differences:
+        text, ids_a, ids_b = difference["text"], difference["ids_a"], difference["ids_b"]
+        if converted.format == "gguf":
+            cause = gguf_cause(source, converted, split, difference)
+        else:
+            cause = known_cause(source, converted, text, difference["specials"])
+        if cause is None:
+            raise TokwrightError(
+                f"on {text[:60]!r} it gives {ids_a[:8]}, and the new file would give {ids_b[:8]} "
+                f"(they part at the {difference['stage']})"
+            )
+        yield {"cause": cause, "text": text, "source_ids": ids_a, "converted_ids": ids_b}
 
 
 def conversion_notes(
     source: Tokenizer, converted: Tokenizer, differences: list[Json]
 ) -> Iterator[str]:
     found = {difference["cause"] for difference in differences}
-    for cause, (applies, explanation) in CAUSES.items():
-        if cause in found or (applies(source) and converted.definition.library != "tiktoken"):
-            yield explanation
+    if converted.format == "gguf":
+        yield from gguf_notes(source, converted, found)
+    elif converted.definition.library != "tiktoken":
+        yield from (
+            x.explanation for name, x in CAUSES.items() if name in found or x.applies(source)
+        )
     definition, model = source.definition, source.model
     stored = {
         "padding": definition.padding,

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tokwright.commands.diff.view import differing_checks
 from tokwright.render.view import Cell, Table, Text, View, number, shorten, visible
 
 
@@ -9,9 +10,14 @@ def view(data: dict[str, Any]) -> View:
     source = data["signature"]["tokenizers"][0]
     files = [[row["file"], number(row["bytes"])] for row in data["rows"]]
     title = f"Converted {source['name']} ({source['format']})"
-    blocks: list[Table | Cell] = [Table(title, ["file", "bytes"], files), _verdict(data)]
+    blocks: list[Table | Cell] = [Table(title, ["file", "bytes"], files)]
+    if data["pre"]:
+        blocks.append(f"tokenizer.ggml.pre is {data['pre']}.")
+    blocks.append(_verdict(data))
     if data["differences"]:
         blocks.append(_examples(data["differences"]))
+    if different := [check for check in data["checks"] if check["status"] == "different"]:
+        blocks.append(differing_checks(different))
     checked = {key: data[key] for key in ("same", "texts", "differing")}
     return View([*blocks, *data["notes"]], [row | checked for row in data["rows"]])
 
@@ -19,9 +25,11 @@ def view(data: dict[str, Any]) -> View:
 def _verdict(data: dict[str, Any]) -> Text:
     if data["same"]:
         return Text(f"Identical ids on all {data['texts']:,} texts checked.", "good")
+    if not data["differing"]:
+        return Text(f"Not identical: only the ids of the {data['texts']:,} texts agree.", "bad")
     return Text(
         f"Not identical: the ids differ on {data['differing']:,} of {data['texts']:,} texts "
-        "checked, where tokenizer.json cannot follow SentencePiece.",
+        "checked, where the new format cannot follow the source.",
         "bad",
     )
 

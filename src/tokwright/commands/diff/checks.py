@@ -15,12 +15,8 @@ from tokwright.core.unicode import token_text
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.chat.samples import CONVERSATIONS
 from tokwright.tokenizer.chat.template import ChatTemplate, Conversation, TemplateFailed
-from tokwright.tokenizer.engines.choose import engine_for
 from tokwright.tokenizer.engines.chunks import Chunks
-from tokwright.tokenizer.model.config import Config
-from tokwright.tokenizer.model.definition import Definition
-from tokwright.tokenizer.model.models import WordLevel
-from tokwright.tokenizer.model.pipeline import Pipeline
+from tokwright.tokenizer.engines.decoder import stated_decoder
 
 WRAPPING, DECODING = "BOS and EOS", "decoding"
 NAMED_TOKENS, CHAT = "named special tokens", "chat template"
@@ -49,8 +45,9 @@ def _wrapping(a: Tokenizer, b: Tokenizer) -> Check:
 
 def _states_wrapping(tokenizer: Tokenizer) -> bool:
     """A tokenizer.json without a post-processor says that nothing is added."""
-    says_so_itself = tokenizer.format in ("tokenizer.json", "gguf")
-    return says_so_itself or bool(tokenizer.pipeline.post_processor) or tokenizer.config != Config()
+    if tokenizer.format in ("tokenizer.json", "gguf") or tokenizer.pipeline.post_processor:
+        return True
+    return bool(tokenizer.config.files) and tokenizer.definition.library != "sentencepiece"
 
 
 def _wrapped(tokenizer: Tokenizer) -> str:
@@ -107,24 +104,9 @@ def _decode_alike(a: Tokenizer, b: Tokenizer) -> bool:
 
 
 def _decoder(tokenizer: Tokenizer) -> Callable[[list[int]], str]:
-    """The decoder alone, as its file states it.
-
-    After a byte-level pre-tokenizer, `tokenizers` 1.x joins the bytes whatever the file's decoder
-    is. That would hide a fault that 0.23 and `transformers` show.
-    """
     if tokenizer.definition.library != "tokenizers":
         return tokenizer.decode
-    added = tokenizer.definition.added_tokens
-    vocab = tokenizer.model.spellings | {token.content: i for i, token in added.items()}
-    model = WordLevel(vocab=vocab, unknown_token=next(iter(vocab)))
-    pipeline = Pipeline(added_tokens=tuple(added.values()), decoder=tokenizer.pipeline.decoder)
-    engine = engine_for(Definition(pipeline, model))
-
-    def decode(ids: list[int]) -> str:
-        with blame(f"{tokenizer.name} could not decode"):
-            return engine.decode(ids)
-
-    return decode
+    return blame(f"{tokenizer.name} could not decode")(stated_decoder(tokenizer.definition))
 
 
 def _is_text(tokenizer: Tokenizer, ids: list[int]) -> bool:

@@ -149,12 +149,16 @@ def _groups(groups: list[Row], has_pieces: bool) -> Table:
 def _checks(checks: list[Row]) -> Iterator[Table | Cell]:
     statuses = by("status", checks)
     if different := statuses.get("different"):
-        rows = [row for check in different for row in _differing_check(check)]
-        yield Table("Beside the ids", ["What differs", "Where and how"], rows, "ll")
+        yield differing_checks(different)
     if same := statuses.get("same"):
         yield f"The same: {', '.join(check['check'] for check in same)}."
     for reason, skipped in by("reason", statuses.get("not compared", [])).items():
         yield Text(f"Not compared: {', '.join(x['check'] for x in skipped)} ({reason}).", "dim")
+
+
+def differing_checks(checks: list[Row]) -> Table:
+    rows = [row for check in checks for row in _differing_check(check)]
+    return Table("Beside the ids", ["What differs", "Where and how"], rows, "ll")
 
 
 def _differing_check(check: Row) -> list[list[str]]:

@@ -45,7 +45,7 @@ _FIRST_OF_EACH_DECOMPOSITION = (
 )
 # To llama.cpp these part two words. BERT drops the first three, and has no use for the marker.
 _OTHER_WORD_BREAKS = replace_step(
-    rf"[\x0b\x0c\x{{85}}]|(?<=[\p{{L}}\p{{N}}]){MARKER}(?=[\p{{L}}\p{{N}}])", " ", "Regex"
+    "[\x0b\x0c\x85]|" + rf"(?<=[\p{{L}}\p{{N}}]){MARKER}(?=[\p{{L}}\p{{N}}])", " ", "Regex"
 )
 _MARK_EACH_LINE = (
     {"type": "Prepend", "prepend": MARKER},

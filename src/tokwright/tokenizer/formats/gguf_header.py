@@ -26,6 +26,13 @@ def read(path: Path) -> dict[str, Any] | None:
         return parse(file) if file.read(4) == b"GGUF" else None  # type: ignore[arg-type]
 
 
+def holds_weights(path: Path) -> bool:
+    """Whether this is a GGUF file with a tensor. Their count follows the name and the version."""
+    with path.open("rb") as file:
+        start = file.read(16)
+    return start.startswith(b"GGUF") and any(start[8:])
+
+
 def parse(file: BufferedIOBase) -> dict[str, Any]:
     """The metadata of a file whose first four bytes have been read."""
     cursor = _Cursor(file)

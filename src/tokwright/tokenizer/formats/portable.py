@@ -72,8 +72,12 @@ def _of_sentencepiece(definition: Definition, file: bytes) -> tuple[Pipeline, Mo
         raise TokwrightError("it marks the ends of words (treat_whitespace_as_suffix)")
     if overlay.looks_up:
         raise TokwrightError("MarianTokenizer has two SentencePiece models, one for each language")
+    from tokwright.tokenizer.formats.charsmap_steps import exact_steps
     from tokwright.tokenizer.formats.denormalizer import decoder_steps
 
+    if pipeline.has("Precompiled"):
+        rules, *others = pipeline.normalizers
+        pipeline = replace(pipeline, normalizers=(*exact_steps(rules, file), *others))
     decoder = sequence("decoder", (*pipeline.decoders, *decoder_steps(file)))
     # SentencePiece also trims a marker that the text itself ends in, if its rules keep markers.
     if TRIM in pipeline.normalizers and _keeps_markers(file):
