@@ -57,7 +57,7 @@ def test_a_command_prints_and_writes_every_key_of_then(name, cli, tmp_path, monk
     monkeypatch.chdir(THEN)
     words = COMMANDS[name].split()
     outcome = cli(*(word.replace("OUT/", f"{tmp_path}/") for word in words), "--format", "json")
-    assert outcome.status == (1 if name == "diff" else 0), outcome.err
+    assert outcome.status == (1 if name in ("diff", "convert-hf") else 0), outcome.err
     [printed] = THEN.glob(f"results/{name}.json*")
     assert missing(content(printed), outcome.out) == []
     for old in stored_by(words):

@@ -48,6 +48,7 @@ def exact_steps(precompiled: Json, file: bytes) -> tuple[Json, ...]:
     if vanishing:
         barrier += f"(?![{_ranges(vanishing)}])"
     attached = rf"(?=[\p{{M}}{continuing}{_EXTENDERS}])"
+    parted: tuple[Json, ...]
     if rules.get(_PARTING) == "":
         # Such rules also turn CR into a space, and LF would be dropped with it.
         parted = (insert_step(rf"(?:{attached}|(?<=\r)(?=\n))", _PARTING), precompiled)

@@ -145,10 +145,8 @@ def _add_unigram(writer: GGUFWriter, pipeline: Pipeline, model: Unigram, size: i
     writer.add_add_space_prefix(_adds_a_space(pipeline))
     folds = any(step.get("pattern") == {"Regex": " {2,}"} for step in pipeline.normalizers)
     writer.add_remove_extra_whitespaces(folds or pipeline.has("WhitespaceSplit"))
-    if rules := next(
-        filter(None, (x.get("precompiled_charsmap") for x in pipeline.normalizers)), 0
-    ):
-        writer.add_precompiled_charsmap(base64.b64decode(rules))
+    if rules := [step for step in pipeline.normalizers if step.get("precompiled_charsmap")]:
+        writer.add_precompiled_charsmap(base64.b64decode(rules[0]["precompiled_charsmap"]))
 
 
 def _adds_a_space(pipeline: Pipeline) -> bool:
