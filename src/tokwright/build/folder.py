@@ -142,8 +142,9 @@ def _restate_what_is_missing(
 ) -> None:
     """Add the facts that came from a GGUF header, or from a file that is left out."""
     wanted, settings = carried.config, configs[TOKENIZER_CONFIG]
-    ids = {token.content: token_id for token_id, token in definition.added_tokens.items()}
-    written = SideFiles(_encoded(configs) | files).config(wanted.special_tokens, ids)
+    written = SideFiles(_encoded(configs) | files).config(
+        wanted.special_tokens, definition.added_ids
+    )
     if wanted.context_length != written.context_length:
         settings["model_max_length"] = wanted.context_length
     if (templates := wanted.chat_templates) != written.chat_templates:

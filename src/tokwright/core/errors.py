@@ -25,8 +25,12 @@ class TokwrightError(ValueError):
         return f"{self.fault}: {self.advice}" if self.advice else self.fault
 
 
-class PatternNeeded(TokwrightError):
+class PipelineNeeded(TokwrightError):
     """The file holds no pipeline, and nothing tells us which it needs."""
+
+
+class PatternNeeded(PipelineNeeded):
+    """All that the pipeline lacks is its split pattern."""
 
 
 class NoSuchModel(TokwrightError):

@@ -11,7 +11,7 @@ from typing import Protocol
 
 import regex
 
-from tokwright.core.errors import NoSuchModel, PatternNeeded, TokwrightError, blame
+from tokwright.core.errors import NoSuchModel, PatternNeeded, PipelineNeeded, TokwrightError, blame
 from tokwright.core.files import split_label
 from tokwright.core.hashing import sha256
 from tokwright.tokenizer.base import Tokenizer, tokenizer_of
@@ -101,7 +101,7 @@ def load_model_alone(spec: object, name: str) -> Tokenizer:
     """Load a tokenizer of which only the model will run, so that it needs no split pattern."""
     try:
         return load_offering(spec, None, name)
-    except PatternNeeded:
+    except PipelineNeeded:
         return load_offering(spec, UNSPLIT, name)
 
 
@@ -148,9 +148,11 @@ def load_all(specs: object, pattern: str | None = None, distinct: bool = True) -
 
 
 def _is_local(source: str) -> bool:
-    """Whether a missing path was surely meant as one, and not as a subfolder of a Hub model."""
+    """Whether a missing path was surely meant as one, and not as a part of a Hub model."""
     first, *rest = source.split("/")
-    return bool(_FILE_LIKE.search(source)) or (len(rest) > 1 and Path(first).is_dir())
+    if len(rest) < 2:
+        return bool(_FILE_LIKE.search(source))
+    return bool(_FILE_LIKE.search(source.removesuffix(".gguf"))) or Path(first).is_dir()
 
 
 def _read(path: Path, pattern: str | None) -> Source:

@@ -21,7 +21,11 @@ from tokwright.tokenizer.model.models import Unigram
 LINE_1 = hasattr(tokenizers, "CompiledTokenizer")
 VERSION = tokenizers.__version__
 # The library raises a plain ValueError for these too, so only its words tell them apart.
-_ONLY_ON_LINE_0 = ("tokenizers v1 cannot load", "slim JSON reader does not support")
+_ONLY_ON_LINE_0 = (
+    "tokenizers v1 cannot load",
+    "slim JSON reader does not support",
+    "needs a BPE model",
+)
 
 
 class Built:
@@ -40,7 +44,9 @@ class Built:
             if not any(words in str(error) for words in _ONLY_ON_LINE_0):
                 raise
             cause = str(error).partition(". ")[0]
-            raise TokwrightError(cause, "try `pip install 'tokenizers<0.24'`") from None
+            raise TokwrightError(
+                f"{cause}; tokenizers 0.23 can run it", "try `pip install 'tokenizers<0.24'`"
+            ) from None
         self._options = {"add_special_tokens": False}
         if LINE_1:
             self._options["encode_special_tokens"] = specials == "text"

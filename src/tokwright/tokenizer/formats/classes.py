@@ -36,6 +36,9 @@ def _roles(**tokens: str) -> dict[str, str]:
 
 _END = "<|endoftext|>"
 _LLAMA = _roles(bos="<s>", eos="</s>", unk="<unk>")
+_INFILLING = _roles(
+    prefix="▁<PRE>", middle="▁<MID>", suffix="▁<SUF>", eot="▁<EOT>", fill="<FILL_ME>"
+)
 _GEMMA = _roles(bos="<bos>", eos="<eos>", unk="<unk>", pad="<pad>", mask="<mask>")
 _T5 = _roles(eos="</s>", unk="<unk>", pad="<pad>")
 _GPT2 = _roles(bos=_END, eos=_END, unk=_END)
@@ -52,7 +55,7 @@ _BERTS += " DPRContextEncoder DPRQuestionEncoder"
 # The names here lack the ending `Tokenizer` or `TokenizerFast`.
 _KNOWN = {
     "Llama": TokenizerClass("llama", _LLAMA),
-    "CodeLlama": TokenizerClass("llama", _LLAMA),
+    "CodeLlama": TokenizerClass("llama", _LLAMA | _INFILLING),
     "Gemma": TokenizerClass("sentencepiece", _GEMMA),
     "InternLM2 InternLM3": TokenizerClass("sentencepiece", _LLAMA),
     "T5 MT5": TokenizerClass("t5", _T5, _EOS),
@@ -97,7 +100,7 @@ _OF_MODEL_TYPE = {
     "DebertaV2": "deberta-v2",
     "Esm": "esm",
     "Gemma": "gemma gemma2 gemma3 gemma3_text",
-    "GPT2": "gpt2 gpt_neo gptj opt codegen",
+    "GPT2": "gpt2 gpt_neo gptj opt codegen phi starcoder2",
     "GPTNeoX": "gpt_neox",
     "Llama": "llama",
     "Marian": "marian",

@@ -12,6 +12,7 @@ from tokwright.core.files import plain_name, read_bytes
 from tokwright.core.hashing import sha256
 from tokwright.tokenizer.formats import (
     gguf_header,
+    minbpe,
     pickled,
     ranks,
     tekken,
@@ -19,6 +20,7 @@ from tokwright.tokenizer.formats import (
     tokenizer_json,
     vocab_files,
 )
+from tokwright.tokenizer.formats.side_files import beside
 from tokwright.tokenizer.formats.source import Origin, Source
 from tokwright.tokenizer.model.definition import Definition
 
@@ -52,6 +54,12 @@ def choose(names: Iterable[str]) -> str:
     raise TokwrightError(f"it holds no tokenizer file ({', '.join(FILE_NAMES)})")
 
 
+def holds_a_vocabulary(names: Iterable[str]) -> bool:
+    """Whether there is a tokenizer file other than a GGUF file, which holds weights too."""
+    listed = [name for name in names if "/" not in name and not name.endswith(".gguf")]
+    return any(fnmatchcase(name, wanted) for name in listed for wanted in FILE_NAMES)
+
+
 def read(path: Path, pattern: str | None) -> Source:
     """A file that is named alone."""
     # A pipe can be read only once, and a GGUF file is too large to be read whole.
@@ -64,14 +72,14 @@ def read(path: Path, pattern: str | None) -> Source:
     data = read_bytes(path)
     if _is_merges(path, data):
         paired = path.name.split("merges.txt")[0] + "vocab.json"
-        if (vocab := vocab_files.beside(path, paired, "vocab.json", "encoder.json")) is None:
+        if (vocab := beside(path, paired, "vocab.json", "encoder.json")) is None:
             raise TokwrightError("a merges.txt needs its vocab.json in the same folder")
         path, data = vocab, read_bytes(vocab)
     kind, definition = _read(path, data, pattern)
     if kind == "tiktoken ranks" and config_path(path).is_file():
         data += read_bytes(config_path(path))
     # The files beside a vocab file shape the ids too.
-    digest = _hash_of(definition) if kind in ("vocab.json", "vocab.txt") else sha256(data)
+    digest = _hash_of(definition) if kind in vocab_files.NAMES else sha256(data)
     return definition, Origin(
         kind, digest, path, pattern=pattern if kind in TAKES_PATTERN else None
     )
@@ -95,6 +103,11 @@ def _is_merges(path: Path, data: bytes) -> bool:
 
 
 def _read(path: Path, data: bytes, pattern: str | None) -> tuple[str, Definition]:
+    name = plain_name(path).name
+    if name in vocab_files.NAMES and (definition := vocab_files.read_by_class(path, data)):
+        return name, definition
+    if data.startswith(minbpe.HEADER):
+        return "minbpe", minbpe.read(data)
     if regex.match(rb"(?s)\n.{1,2}\n.{1,130}?\x15", data):  # a first piece, then its score
         from tokwright.tokenizer.formats import sentencepiece
 

@@ -7,8 +7,9 @@ from pathlib import Path
 import msgspec
 
 from tokwright.core.errors import TokwrightError
+from tokwright.core.files import plain_name
 from tokwright.core.hashing import sha256
-from tokwright.tokenizer.formats import classes, detect, side_files
+from tokwright.tokenizer.formats import classes, detect, side_files, vocab_files
 from tokwright.tokenizer.formats.added_tokens import with_tokens
 from tokwright.tokenizer.formats.classes import TokenizerClass
 from tokwright.tokenizer.formats.side_files import SideFiles
@@ -21,8 +22,7 @@ def read(folder: Path, pattern: str | None) -> Source:
     side = side_files.read(folder)
     named = classes.class_of(side)
     path = folder / choose([child.name for child in folder.iterdir()], named)
-    if named.name in classes.IN_PYTHON:
-        raise named.refusal(path.name)
+    _check_class(named, plain_name(path).name)
     alone, origin = detect.read(path, pattern)
     if not side.files or origin.format == "gguf":
         return alone, origin
@@ -39,9 +39,18 @@ def choose(names: list[str], named: TokenizerClass) -> str:
     try:
         return detect.choose(names)
     except TokwrightError:
-        if named.name in classes.IN_PYTHON:
-            raise named.refusal("splitting a text") from None
+        _check_class(named, "")
         raise
+
+
+def _check_class(named: TokenizerClass, file: str) -> None:
+    """SentencePiece files and vocab.txt are checked where they are read."""
+    if named.name in classes.IN_PYTHON:
+        has_ids = file == "tokenizer.json" or file.endswith(".model")
+        way_out = f"name {file} itself to get that file's own ids" if has_ids else None
+        raise named.refusal("splitting a text", way_out)
+    if file == "vocab.json" and named.runs not in ("generic", "ctc", *vocab_files.FAMILIES):
+        raise named.refusal(file, "if it is a plain byte-level BPE, name that file, with --pattern")
 
 
 def with_side_files(definition: Definition, path: Path, kind: str, side: SideFiles) -> Definition:
@@ -62,7 +71,7 @@ def with_side_files(definition: Definition, path: Path, kind: str, side: SideFil
     if kind == "sentencepiece":
         definition = sentencepiece_classes.with_pieces_for(definition, numbered)
     roles = {role: token.content for role, token in by_role.items()}
-    ids = {token.content: token_id for token_id, token in definition.added_tokens.items()}
+    ids = definition.added_ids
     # A tokenizer.json outranks add_bos_token and add_eos_token.
     if kind != "tokenizer.json" and not definition.pipeline.post_processor:
         before, after = (

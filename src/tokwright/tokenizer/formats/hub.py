@@ -9,14 +9,22 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, Self
+from urllib.parse import quote
 
 import huggingface_hub
-from huggingface_hub import constants, errors
-from huggingface_hub.utils import disable_progress_bars, validate_repo_id
+from huggingface_hub import constants, errors, get_session
+from huggingface_hub.utils import (
+    build_hf_headers,
+    disable_progress_bars,
+    hf_raise_for_status,
+    validate_repo_id,
+)
 
-from tokwright.core.errors import GatedModel, HubUnavailable, NoSuchModel, TokwrightError
-from tokwright.tokenizer.formats import classes, side_files
+from tokwright.core.errors import NoSuchModel, TokwrightError
+from tokwright.core.hashing import short_hash
+from tokwright.tokenizer.formats import classes, detect, hub_gguf, side_files
 from tokwright.tokenizer.formats.folder import choose
+from tokwright.tokenizer.formats.hub_errors import explained, reason
 from tokwright.tokenizer.formats.source import Origin
 
 _USUAL = "tokenizer.json"
@@ -104,31 +112,46 @@ def _explaining(address: Address) -> Iterator[None]:
 
 
 def _fetch(address: Address) -> Path:
+    if address.subfolder.endswith(".gguf"):
+        return _fetch_header(address, "")
     commit = _commit_of(address)
-    if commit and commit == _cached_commit(address):
-        folder = _snapshot(address, commit)
-        if (folder / _USUAL).is_file() and not _unknown(address, commit, side_files.NAMES):
-            return folder
+    if commit == _cached_commit(address) and _unknown(address, commit) == []:
+        return _snapshot(address, commit)
     names = _list(address, commit or address.revision)
+    if not detect.holds_a_vocabulary(names) and (gguf := hub_gguf.choose(names)):
+        return _fetch_header(address, gguf)
     side = [name for name in names if name.startswith(side_files.TEMPLATES + "/")]
     side += [name for name in side_files.NAMES if name in names]
-    if first := next(iter(side), None):
-        commit = _download(address, first, address.revision)
-    for name in side[1:]:
-        _download(address, name, commit or address.revision)
-    found = side_files.read(_snapshot(address, commit)) if commit else side_files.SideFiles({})
-    chosen = choose([name for name in names if not name.endswith(".gguf")], classes.class_of(found))
+    # The first download tells the cache which commit the revision is, and the rest use that.
+    commit = address.revision
+    for name in side:
+        commit = _download(address, name, commit)
+    chosen = choose(names, classes.class_of(side_files.read(_snapshot(address, commit))))
     for name in (*_companions(chosen), chosen):
         if name in names:
-            commit = _download(address, name, commit if side and commit else address.revision)
-    assert commit is not None
-    _record_absent(address, commit, {_USUAL, *side_files.NAMES}.difference(names))
+            commit = _download(address, name, commit)
+    wanted = {_USUAL, *side_files.NAMES, *_companions(chosen)}
+    _record_absent(address, commit, wanted.difference(names))
     return _snapshot(address, commit)
 
 
+def _fetch_header(address: Address, name: str) -> Path:
+    commit = _head(address, name, address.revision) or address.revision
+    target = _headers(address) / f"{short_hash(commit.encode())}.gguf"
+    if not target.is_file():
+        hub_gguf.download_header(_url(address, name, commit), target)
+        for older in set(target.parent.glob("*.gguf")) - {target}:
+            older.unlink(missing_ok=True)
+    return target
+
+
+def _headers(address: Address) -> Path:
+    """A header is only part of a file, so it goes where the Hub's client lets others keep files."""
+    return Path(constants.HF_ASSETS_CACHE, "tokwright", short_hash(repr(address).encode()))
+
+
 def _commit_of(address: Address) -> str | None:
-    """The revision's commit, from one request that is never retried. None if the model has no
-    tokenizer.json, or if the answer leaves that open."""
+    """The revision's commit, from one request that is never retried, if the answer has it."""
     try:
         return _head(address, _USUAL, address.revision)
     except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError):
@@ -136,21 +159,36 @@ def _commit_of(address: Address) -> str | None:
     except errors.HfHubHTTPError as error:
         if error.response.status_code not in (403, 404):
             raise
-        return None
+        return error.response.headers.get(constants.HUGGINGFACE_HEADER_X_REPO_COMMIT)
+
+
+def _url(address: Address, name: str, revision: str) -> str:
+    return huggingface_hub.hf_hub_url(address.repository, address.file(name), revision=revision)
 
 
 def _head(address: Address, name: str, revision: str) -> str | None:
-    url = huggingface_hub.hf_hub_url(address.repository, address.file(name), revision=revision)
+    url = _url(address, name, revision)
     return huggingface_hub.get_hf_file_metadata(url, timeout=_SECONDS).commit_hash
 
 
 def _list(address: Address, revision: str) -> list[str]:
     """The names of the files in the model's folder and below it."""
-    listed = huggingface_hub.list_repo_files(address.repository, revision=revision)
+    listed = _tree(address.repository, revision)
     start = address.subfolder + "/" if address.subfolder else ""
     if names := [name.removeprefix(start) for name in listed if name.startswith(start)]:
         return names
     raise TokwrightError(f"{address.repository} has no files in {start or 'it'}")
+
+
+def _tree(repository: str, revision: str) -> Iterator[str]:
+    """The client's `list_repo_files` would retry a 429 or a 503 for half a minute."""
+    path = f"/api/models/{repository}/tree/{quote(revision, safe='')}?recursive=true"
+    url: str | None = constants.ENDPOINT + path
+    while url:
+        response = get_session().get(url, headers=build_hf_headers(), timeout=_SECONDS)
+        hf_raise_for_status(response)
+        yield from (entry["path"] for entry in response.json() if entry["type"] == "file")
+        url = response.links.get("next", {}).get("url")
 
 
 def _companions(chosen: str) -> tuple[str, ...]:
@@ -190,66 +228,21 @@ def _record_absent(address: Address, commit: str, names: set[str]) -> None:
             _absence(address, commit, name).touch()
 
 
-def _unknown(address: Address, commit: str, names: tuple[str, ...]) -> list[str]:
-    """Those of the files that the cache neither has nor knows to be absent."""
+def _unknown(address: Address, commit: str) -> list[str] | None:
+    """The files that the cache neither has nor knows to be absent. None if it has no vocabulary."""
     folder = _snapshot(address, commit)
-    return [
-        x for x in names if not ((folder / x).exists() or _absence(address, commit, x).exists())
-    ]
+    try:
+        names = [path.name for path in folder.iterdir()]
+        chosen = detect.choose(names)
+    except (OSError, TokwrightError):
+        return None
+    wanted = (_USUAL, *side_files.NAMES, *_companions(chosen))
+    return [x for x in wanted if x not in names and not _absence(address, commit, x).exists()]
 
 
 def _from_the_cache(address: Address, error: Exception) -> Fetched | None:
     commit = _cached_commit(address)
-    folder = _snapshot(address, commit)
-    try:
-        choose([path.name for path in folder.iterdir()], classes.class_of(side_files.read(folder)))
-    except (OSError, TokwrightError):
-        return None
-    if unknown := _unknown(address, commit, (_USUAL, *side_files.NAMES)):
-        return Fetched(folder, f"{_reason(error)}, so we could not check for {', '.join(unknown)}")
-    return Fetched(folder)
-
-
-def _status(error: BaseException) -> int | None:
-    return getattr(getattr(error.__cause__ or error, "response", None), "status_code", None)
-
-
-def _reason(error: BaseException) -> str:
-    if constants.HF_HUB_OFFLINE:
-        return "offline mode is on (HF_HUB_OFFLINE)"
-    match status := _status(error):
-        case None:
-            return f"Hugging Face could not be reached ({type(error.__cause__ or error).__name__})"
-        case 429:
-            return "Hugging Face is limiting the rate of your requests (429)"
-        case 401 | 403:
-            return f"Hugging Face refused access ({status})"
-    return f"Hugging Face answered with the error {status}"
-
-
-def explained(error: BaseException, repository: str) -> TokwrightError:
-    """A failure of the Hub's client, in words that say what to do."""
-    if isinstance(error, errors.GatedRepoError):
-        return GatedModel(
-            f"the model is gated, so accept its terms at huggingface.co/{repository}",
-            "after that, run `hf auth login`",
-        )
-    if isinstance(error, errors.RevisionNotFoundError):
-        return TokwrightError("the model has no such revision: check what follows the @")
-    status = _status(error)
-    if isinstance(error, errors.RepositoryNotFoundError) or status in (401, 404):
-        return NoSuchModel(
-            "Hugging Face has no such model that you can read",
-            "check the spelling, or run `hf auth login` if it is private or gated",
-        )
-    if constants.HF_HUB_OFFLINE:
-        way_out = "unset it to use the network"
-    elif status == 403:
-        way_out = "check the model's name, your token's permissions and any proxy"
-    elif status == 429:
-        way_out = "wait, or run `hf auth login` for a higher limit"
-    else:
-        way_out = "try again later" if status else "check the network"
-    return HubUnavailable(
-        f"{_reason(error)} and the model is not in the cache", f"{way_out}, or pass a local file"
-    )
+    if (unknown := _unknown(address, commit)) is None:
+        return next(map(Fetched, _headers(address).glob("*.gguf")), None)
+    unchecked = f"{reason(error)}, so we could not check for {', '.join(unknown)}"
+    return Fetched(_snapshot(address, commit), unchecked if unknown else None)

@@ -1,11 +1,18 @@
 """Tokenizers that are already Python objects. Each is copied, so the original stays as it is."""
 
+import json
+from dataclasses import replace
 from typing import Any
 
 from tokwright.core.errors import TokwrightError
 from tokwright.core.hashing import sha256
 from tokwright.tokenizer.formats import ranks, tokenizer_json
+from tokwright.tokenizer.formats.side_files import TOKENIZER_CONFIG, SideFiles
 from tokwright.tokenizer.formats.source import Origin, Source
+from tokwright.tokenizer.model.config import Config
+from tokwright.tokenizer.model.definition import Definition
+
+_SETTINGS = ("chat_template", "model_max_length", "padding_side", "model_input_names")
 
 
 def default_name(live: object) -> str:
@@ -14,7 +21,9 @@ def default_name(live: object) -> str:
 
 
 def read(live: Any) -> Source:
-    live = getattr(live, "backend_tokenizer", live)  # This unwraps one from transformers.
+    if hasattr(live, "backend_tokenizer"):
+        definition, origin = read(live.backend_tokenizer)
+        return replace(definition, config=_config_of(live, definition)), origin
     if hasattr(live, "_mergeable_ranks"):
         definition = ranks.of_encoding(live)
         return definition, Origin("tiktoken ranks", sha256(ranks.write(definition)))
@@ -30,3 +39,12 @@ def read(live: Any) -> Source:
         "expected a path, a name, or a tokenizers, fast transformers, tiktoken "
         "or sentencepiece object"
     )
+
+
+def _config_of(live: Any, definition: Definition) -> Config:
+    """What a tokenizer of `transformers` would save beside its tokenizer.json."""
+    settings = {key: value for key in _SETTINGS if (value := getattr(live, key, None))}
+    settings |= dict(live.special_tokens_map) | {"tokenizer_class": type(live).__name__}
+    side = SideFiles({TOKENIZER_CONFIG: json.dumps(settings).encode()})
+    roles = {role: token.content for role, token in side.named_tokens({}).items()}
+    return side.config(roles, definition.added_ids)

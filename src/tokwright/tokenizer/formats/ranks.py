@@ -15,9 +15,12 @@ from tokwright.core.hashing import sha256, short_hash
 from tokwright.tokenizer.formats.known_ranks import KNOWN_RANKS
 from tokwright.tokenizer.model.definition import Definition
 from tokwright.tokenizer.model.models import RankedBPE
-from tokwright.tokenizer.model.patterns import PASS_A_PATTERN, at_a_space, resolve
-from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, AddedToken, Pipeline, split_step
+from tokwright.tokenizer.model.patterns import PASS_A_PATTERN, resolve
+from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, AddedToken, Pipeline, matching_step
 from tokwright.tokenizer.model.vocabulary import UTF8_BYTES, check_ids
+
+# How Whisper's rank file writes its token of no bytes.
+_EMPTY = b"="
 
 
 class _Config(msgspec.Struct, omit_defaults=True):
@@ -46,9 +49,7 @@ def define(
     with suppress(regex.error):  # tiktoken itself reports a pattern that is malformed.
         if regex.fullmatch(pattern, ""):
             raise TokwrightError("the split pattern matches empty text, which crashes tiktoken")
-    split = split_step(pattern)
-    if at_a_space(pattern) != "splits":
-        split |= {"behavior": "Removed", "invert": True}  # tiktoken drops unmatched text.
+    split = matching_step(pattern)
     added = tuple(
         AddedToken(id=token_id, content=text, special=text not in always)
         for text, token_id in specials.items()
@@ -92,7 +93,8 @@ def _parse(lines: Iterable[bytes]) -> dict[bytes, int]:
         if fields := line.split():
             try:
                 token, rank = fields
-                ranks[binascii.a2b_base64(token, strict_mode=True)] = int(rank)
+                spelled = b"" if token == _EMPTY else token
+                ranks[binascii.a2b_base64(spelled, strict_mode=True)] = int(rank)
             except ValueError:
                 raise TokwrightError(f"line {number} is not a base64 token and a rank") from None
     return ranks
@@ -121,7 +123,8 @@ def write(definition: Definition) -> bytes:
     assert isinstance(definition.model, RankedBPE)
     ranked = sorted(definition.model.ranks.items(), key=lambda item: item[1])
     return b"".join(
-        b"%s %d\n" % (binascii.b2a_base64(token, newline=False), rank) for token, rank in ranked
+        b"%s %d\n" % (binascii.b2a_base64(token, newline=False) or _EMPTY, rank)
+        for token, rank in ranked
     )
 
 

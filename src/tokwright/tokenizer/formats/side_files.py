@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 import msgspec
+import regex
 
 from tokwright.core.data import Json
 from tokwright.core.errors import blame
@@ -28,6 +29,8 @@ NAMES = (
 # Everything beside the vocabulary file that loading a folder may read.
 PATTERNS = (*NAMES, f"{TEMPLATES}/*.jinja", "merges.txt", "vocab.json", "*.config.json")
 ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
+# A speech recogniser's word delimiter is how it spells a space, and so is ordinary text.
+_ROLE = regex.compile(r"(?!word_delimiter_token).*_token")
 _CONTEXT_KEYS = ("max_position_embeddings", "n_positions", "max_seq_len", "seq_length", "n_ctx")
 # `transformers` writes 10**30 where it knows no limit.
 _NO_LIMIT = 10**9
@@ -78,14 +81,14 @@ class SideFiles:
 
     def named_tokens(self, defaults: Mapping[str, str]) -> dict[str, AddedToken]:
         """The special tokens by role, with no ids yet. A role that is null has no default."""
-        stated = {role: defaults.get(role) for role in ROLES} | self.settings
+        stated = {**dict.fromkeys(ROLES), **defaults, **self.settings}
         if isinstance(more := stated.get("extra_special_tokens"), dict):
             stated |= more
         with blame(TOKENIZER_CONFIG):
             return {
                 role: _special(token)
                 for role, token in stated.items()
-                if role.endswith("_token") and token and isinstance(token, str | dict)
+                if _ROLE.fullmatch(role) and token and isinstance(token, str | dict)
             }
 
     def extra_tokens(self) -> list[AddedToken]:

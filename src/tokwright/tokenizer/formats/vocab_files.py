@@ -3,15 +3,15 @@
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
 import regex
 
-from tokwright.core.data import Json
-from tokwright.core.errors import PatternNeeded, TokwrightError, blame
-from tokwright.core.files import read_bytes, split_lines
+from tokwright.core.errors import PatternNeeded, PipelineNeeded, TokwrightError, blame
+from tokwright.core.files import plain_name, read_bytes, split_lines
 from tokwright.core.hashing import short_hash
-from tokwright.tokenizer.formats import tokenizer_json
-from tokwright.tokenizer.formats.side_files import beside
+from tokwright.tokenizer.formats import characters, side_files, tokenizer_json
+from tokwright.tokenizer.formats.added_tokens import with_tokens
+from tokwright.tokenizer.formats.classes import TokenizerClass, class_of
+from tokwright.tokenizer.formats.side_files import SideFiles, beside
 from tokwright.tokenizer.model.definition import Definition
 from tokwright.tokenizer.model.models import ListedBPE, Merge, WordPiece, parse_merge
 from tokwright.tokenizer.model.patterns import PASS_A_PATTERN, PATTERNS, UNSPLIT, resolve
@@ -22,16 +22,31 @@ from tokwright.tokenizer.model.pipeline import (
     AddedToken,
     Pipeline,
     replace_step,
+    sequence,
     split_step,
 )
 
-CONFIGS = ("tokenizer_config.json", "config.json", "special_tokens_map.json", "added_tokens.json")
+NAMES = ("vocab.json", "vocab.txt")
 
 _GPT2 = BYTE_LEVEL | {"use_regex": True}
-_FAMILIES = {
+_WORD_END = "</w>"
+_CLIP_WORDS = (
+    r"<\|startoftext\|>|<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d"
+    r"|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
+)
+_CLIP = Pipeline(
+    ({"type": "NFC"}, replace_step(r"\s+", " ", "Regex"), {"type": "Lowercase"}),
+    (split_step(_CLIP_WORDS) | {"behavior": "Removed", "invert": True}, _GPT2),
+    decoder=sequence(
+        "decoder",
+        (BYTE_LEVEL, replace_step(_WORD_END + r"\z", "", "Regex"), replace_step(_WORD_END, " ")),
+    ),
+)
+FAMILIES = {
     "gpt2": Pipeline((), (_GPT2,)),
     "smollm": Pipeline((), ({"type": "Digits", "individual_digits": True}, _GPT2)),
     "qwen2": Pipeline(({"type": "NFC"},), (split_step(PATTERNS["qwen"]), BYTE_LEVEL)),
+    "clip": _CLIP,
 }
 # By the SHA-256 of merges.txt. This outranks a config: SmolLM2's names GPT-2's class.
 _KNOWN_MERGES = {
@@ -39,13 +54,23 @@ _KNOWN_MERGES = {
     "0b54e8aa4e53d538": "smollm",
     "8831e4f1a0444713": "qwen2",
 }
-_CLASSES = dict.fromkeys(
-    ("gpt2", "roberta", "bart", "longformer", "gptj", "gpt_neo", "opt"), "gpt2"
-)
-_CLASSES |= {"qwen2": "qwen2", "qwen3": "qwen2"}
 _USUAL_SPECIALS = ["<|endoftext|>", "<s>", "</s>", "<pad>", "<unk>", "<mask>"]
 _USUAL_SPECIALS += ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 _MERGES_HEADER = "#version: 0.2\n"
+
+
+def read_by_class(path: Path, data: bytes) -> Definition | None:
+    """A vocabulary that only the class in its config tells from BERT's or GPT-2's."""
+    side = side_files.read(path.parent)
+    named, name = class_of(side), plain_name(path).name
+    if (name, named.runs) == ("vocab.json", "ctc"):
+        return characters.read_ctc(data, side, named)
+    if (name, named.runs) == ("vocab.txt", "protein"):
+        return characters.read_protein(data, side, named)
+    is_whole = beside(path, "tokenizer.json") is not None
+    if name == "vocab.txt" and named.runs not in ("generic", "bert") and not is_whole:
+        raise named.refusal(name)
+    return None
 
 
 def read_bpe(path: Path, vocab: dict[str, int], pattern: str | None) -> Definition:
@@ -59,30 +84,48 @@ def read_bpe(path: Path, vocab: dict[str, int], pattern: str | None) -> Definiti
     if pattern is None and (whole := _definition_beside(path, vocab)):
         model = whole.model if isinstance(whole.model, ListedBPE) else ListedBPE(vocab=vocab)
         return replace(whole, model=replace(model, listed=merges))
-    config = _config(path)
-    pipeline = _FAMILIES[_family(merges, config)] if pattern is None else _split_by(pattern, vocab)
-    if config.get("add_prefix_space") and pipeline.pre_tokenizers == (_GPT2,):
+    side = side_files.read(path.parent)
+    family = _family(merges, class_of(side)) if pattern is None else None
+    pipeline = FAMILIES[family] if family else _split_by(pattern, vocab, class_of(side))
+    if side.settings.get("add_prefix_space") and pipeline.pre_tokenizers == (_GPT2,):
         pipeline = Pipeline((), (_GPT2 | {"add_prefix_space": True},))
-    decoder = BYTE_LEVEL if pipeline.has("ByteLevel") else None
-    pipeline = replace(pipeline, added_tokens=_added_tokens(vocab, config), decoder=decoder)
-    return Definition(pipeline, ListedBPE(vocab=vocab, listed=merges))
+    if pipeline.has("ByteLevel"):
+        pipeline = replace(pipeline, decoder=pipeline.decoder or BYTE_LEVEL)
+    model = ListedBPE(vocab=vocab, listed=merges, suffix=_WORD_END if _marks_ends(vocab) else "")
+    return _with_added_tokens(Definition(pipeline, model), side)
 
 
-def _split_by(pattern: str, vocab: dict[str, int]) -> Pipeline:
-    if "Ġ" in vocab:
+def _marks_ends(vocab: dict[str, int]) -> bool:
+    return "a" + _WORD_END in vocab
+
+
+def _split_by(pattern: str | None, vocab: dict[str, int], named: TokenizerClass) -> Pipeline:
+    """A pattern is all that a plain byte-level BPE needs. UNSPLIT asks for the model alone."""
+    is_plain = "Ġ" in vocab and not _marks_ends(vocab)
+    if pattern == UNSPLIT and "Ġ" not in vocab:
+        return Pipeline((replace_step(" ", MARKER),)) if MARKER in vocab else Pipeline()
+    if pattern == UNSPLIT or (pattern and is_plain):
         return Pipeline((), (split_step(resolve(pattern)), BYTE_LEVEL))
-    if pattern != UNSPLIT:
-        raise TokwrightError(
-            "a split pattern needs a byte-level vocabulary; load its tokenizer.json"
-        )
-    return Pipeline((replace_step(" ", MARKER),)) if MARKER in vocab else Pipeline()
+    fault = "vocab.json and merges.txt do not say how text is split, and "
+    fault += f"we do not know how {named.stated} does it" if named.stated else "no config does"
+    if is_plain:
+        raise PatternNeeded(fault, PASS_A_PATTERN)
+    raise PipelineNeeded(
+        f"{fault}; a pattern is not enough, as this is no plain byte-level vocabulary, "
+        "so its tokenizer.json is needed"
+    )
 
 
 def read_wordpiece(path: Path, text: str) -> Definition:
     vocab = {line.rstrip(" \t"): i for i, line in enumerate(split_lines(text.rstrip("\r\n")))}
     if whole := _definition_beside(path, vocab):
         return whole
-    config = _config(path)
+    side = side_files.read(path.parent)
+    named, config = class_of(side), side.settings
+    if config.get("do_basic_tokenize") is False or config.get("never_split"):
+        raise TokwrightError(
+            "its config sets do_basic_tokenize or never_split, which we do not follow"
+        )
     cased = any(regex.match(r"\p{Lu}\p{Ll}", token) for token in vocab)
     normalizer = {
         "type": "BertNormalizer",
@@ -91,13 +134,14 @@ def read_wordpiece(path: Path, text: str) -> Definition:
         "strip_accents": config.get("strip_accents"),
         "lowercase": config.get("do_lower_case", not cased),
     }
-    processor = None
-    if "[CLS]" in vocab and "[SEP]" in vocab:
-        ends = {"cls": ["[CLS]", vocab["[CLS]"]], "sep": ["[SEP]", vocab["[SEP]"]]}
-        processor = {"type": "BertProcessing", **ends}
-    split, added = {"type": "BertPreTokenizer"}, _added_tokens(vocab, config)
-    pipeline = Pipeline((normalizer,), (split,), added, WORDPIECE_DECODER, processor)
-    return Definition(pipeline, WordPiece(vocab=vocab, unknown_token="[UNK]"))
+    roles = side.named_tokens({"cls_token": "[CLS]", "sep_token": "[SEP]", **named.roles})
+    ends = {end: roles[f"{end}_token"].content for end in ("cls", "sep") if f"{end}_token" in roles}
+    stated = {end: [token, vocab[token]] for end, token in ends.items() if token in vocab}
+    processor = {"type": "BertProcessing", **stated} if len(stated) == 2 else None
+    split = {"type": "BertPreTokenizer"}
+    pipeline = Pipeline((normalizer,), (split,), (), WORDPIECE_DECODER, processor)
+    model = WordPiece(vocab=vocab, unknown_token="[UNK]")
+    return _with_added_tokens(Definition(pipeline, model), side)
 
 
 def _parse_merges(lines: list[str]) -> list[Merge]:
@@ -113,18 +157,12 @@ def _parse_merges(lines: list[str]) -> list[Merge]:
     return merges
 
 
-def _family(merges: list[Merge], config: Json) -> str:
+def _family(merges: list[Merge], named: TokenizerClass) -> str | None:
     listing = "".join(f"{left} {right}\n" for left, right in merges)
     for header in (_MERGES_HEADER, ""):
         if family := _KNOWN_MERGES.get(short_hash((header + listing).encode())):
             return family
-    named = config.get("tokenizer_class") or config.get("model_type") or ""
-    if family := _CLASSES.get(regex.sub("Tokenizer(Fast)?$", "", named).lower()):
-        return family
-    raise PatternNeeded(
-        "vocab.json and merges.txt do not say how text is split, and no config beside them does",
-        PASS_A_PATTERN,
-    )
+    return named.runs if named.runs in FAMILIES else None
 
 
 def _definition_beside(path: Path, vocab: dict[str, int]) -> Definition | None:
@@ -136,28 +174,13 @@ def _definition_beside(path: Path, vocab: dict[str, int]) -> Definition | None:
         return whole if whole.model.spellings == vocab else None
 
 
-def _config(path: Path) -> Json:
-    config: Json = {}
-    for name in reversed(CONFIGS):
-        if found := beside(path, name):
-            with blame(found.name):
-                content = msgspec.json.decode(read_bytes(found), type=dict)
-            config |= {"added": content} if name == "added_tokens.json" else content
-    return config
-
-
-def _added_tokens(vocab: dict[str, int], config: Json) -> tuple[AddedToken, ...]:
-    if stated := config.get("added_tokens_decoder"):
-        tokens = [
-            msgspec.convert({"special": True} | token | {"id": int(i)}, AddedToken)
-            for i, token in stated.items()
-        ]
-    else:
-        named = [value for key, value in config.items() if key.endswith("_token")]
-        named += config.get("additional_special_tokens") or []
-        specials = {x["content"] if isinstance(x, dict) else x for x in named} | {*_USUAL_SPECIALS}
-        ids = {text: vocab[text] for text in specials if text in vocab} | config.get("added", {})
-        tokens = [
-            AddedToken(id=i, content=text, special=text in specials) for text, i in ids.items()
-        ]
-    return tuple(sorted(tokens, key=lambda token: token.id))
+def _with_added_tokens(definition: Definition, side: SideFiles) -> Definition:
+    """These files do not mark their special tokens, so even alone they need their config."""
+    specials = [*side.named_tokens({}).values(), *side.extra_tokens()]
+    if not side.settings.get("added_tokens_decoder"):
+        specials += [AddedToken(id=0, content=text, special=True) for text in _USUAL_SPECIALS]
+    numbered = side.numbered_tokens({token.content for token in specials})
+    known = [token for token in specials if token.content in definition.model.spellings]
+    pipeline = with_tokens(definition, numbered, known).pipeline
+    in_order = tuple(sorted(pipeline.added_tokens, key=lambda token: token.id))
+    return replace(definition, pipeline=replace(pipeline, added_tokens=in_order))

@@ -76,6 +76,10 @@ class Definition(Frozen):
                     free += 1
         return {ids[token.content]: token for token in self.pipeline.added_tokens if token.content}
 
+    @property
+    def added_ids(self) -> dict[str, int]:
+        return {token.content: token_id for token_id, token in self.added_tokens.items()}
+
     @cached_property
     def vocabulary(self) -> Vocabulary:
         model, tokens = self.model, self.added_tokens

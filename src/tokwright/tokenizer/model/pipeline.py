@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tokwright.core.data import Json
-from tokwright.tokenizer.model.patterns import to_oniguruma
+from tokwright.tokenizer.model.patterns import at_a_space, to_oniguruma
 
 MARKER = "▁"
 BYTE_LEVEL: Json = {
@@ -123,6 +123,13 @@ def split_step(pattern: str) -> Json:
     """The pre-tokenizer step for a pattern in tiktoken's dialect."""
     regex = {"Regex": to_oniguruma(pattern)}
     return {"type": "Split", "pattern": regex, "behavior": "Isolated", "invert": False}
+
+
+def matching_step(pattern: str) -> Json:
+    """As `split_step`, but text that the pattern does not match is dropped, as tiktoken does."""
+    if at_a_space(pattern) == "splits":
+        return split_step(pattern)
+    return split_step(pattern) | {"behavior": "Removed", "invert": True}
 
 
 def replace_step(old: str, new: str, kind: str = "String") -> Json:
