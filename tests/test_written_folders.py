@@ -28,7 +28,7 @@ from tokwright.build.folder import folder_of
 from tokwright.tokenizer.formats import classes
 
 CONFIG = "tokenizer_config.json"
-TEXTS = ["the cat", "a zorvak b", "azorvakb żółw", "<|im_start|>user\nthe<|im_end|> a</s>"]
+TEXTS = ["the <mask> cat", "a zorvak b", "azorvakb żółw", "<|im_start|>user\nthe<|im_end|> a</s>"]
 
 
 def chat_llama(folder, **settings):
@@ -44,7 +44,10 @@ def older_layout(folder):
     files = {"vocab.json": VOCAB | {"<s>": 263, "</s>": 264, "<unk>": 265, "<pad>": 266}}
     files["merges.txt"] = "".join(f"{left} {right}\n" for left, right in folders.MERGES)
     files["added_tokens.json"] = {"<mask>": 267, "zorvak": 268, "<|im_end|>": 269}
-    files["special_tokens_map.json"] = {"eos_token": "<|im_end|>"}
+    files["special_tokens_map.json"] = {
+        "eos_token": "<|im_end|>",
+        "mask_token": {"content": "<mask>", "lstrip": True, "normalized": False},
+    }
     files[CONFIG] = {"tokenizer_class": "RobertaTokenizer", "chat_template": CHATML}
     return write(folder, files)
 
@@ -224,7 +227,7 @@ def test_whisper_keeps_its_class_and_its_prompts(tmp_path):
     files = {"tokenizer.json": byte_level_document(*(f"<|{name}|>" for name in names))}
     files |= {CONFIG: {"tokenizer_class": "WhisperTokenizer"}, "generation_config.json": ids}
     source = write(tmp_path / "source", files)
-    tokwright.equalize(source, TWO_GROUPS, output=tmp_path / "out", max_vocab=267)
+    tokwright.equalize(source, TWO_GROUPS, output=tmp_path / "out", max_vocab=280)
     saved, stored = (
         tokwright.load(tmp_path / "out"),
         read(tmp_path / "out", "generation_config.json"),

@@ -111,7 +111,11 @@ def _settings(stated: Json, definition: Definition, carried: Carried) -> Json:
     # A template would show a BOS that its model never had.
     if not (named.roles or is_generic or carried.config.chat_templates):
         roles = usual_roles(definition) | roles
-    settings = {key: value for key, value in stated.items() if key not in _OF_THE_CLASS}
+    settings = {
+        key: _by_content(value) if key.endswith(("_token", "_tokens")) else value
+        for key, value in stated.items()
+        if key not in _OF_THE_CLASS
+    }
     settings = classes.implied_settings(named) | roles | settings
     if [step.get("add_prefix_space") for step in definition.pipeline.pre_tokenizers] == [True]:
         settings["add_prefix_space"] = True
@@ -123,6 +127,13 @@ def _settings(stated: Json, definition: Definition, carried: Carried) -> Json:
     return settings | {
         "tokenizer_class": f"{named.name}Tokenizer" if keeps_class else _GENERIC_CLASS
     }
+
+
+def _by_content(value: object) -> object:
+    """A setting with each token in it as a string. Their flags go in `added_tokens_decoder`."""
+    if isinstance(value, dict):
+        return value.get("content") or {key: _by_content(item) for key, item in value.items()}
+    return [*map(_by_content, value)] if isinstance(value, list) else value
 
 
 def usual_roles(definition: Definition) -> dict[str, str]:
