@@ -32,8 +32,9 @@ def choose(names: list[str]) -> str | None:
 
 def download_header(url: str, target: Path) -> None:
     """Read the file from its start until its metadata ends, and keep what was read."""
-    options = {"headers": build_hf_headers(), "timeout": _SECONDS}
-    with get_session().stream("GET", url, follow_redirects=True, **options) as response:
+    with get_session().stream(
+        "GET", url, headers=build_hf_headers(), timeout=_SECONDS, follow_redirects=True
+    ) as response:
         hf_raise_for_status(response)
         recorder = _Recorder(response.iter_bytes())
         stream = io.BufferedReader(recorder)
