@@ -226,6 +226,7 @@ def test_whisper_keeps_its_class_and_its_prompts(tmp_path):
     ids["forced_decoder_ids"] = [[1, None], [2, 269]]
     files = {"tokenizer.json": byte_level_document(*(f"<|{name}|>" for name in names))}
     files |= {CONFIG: {"tokenizer_class": "WhisperTokenizer"}, "generation_config.json": ids}
+    files[CONFIG]["added_tokens_decoder"] = listed(270, "<|0.00|>", "<|0.02|>", special=False)
     source = write(tmp_path / "source", files)
     tokwright.equalize(source, TWO_GROUPS, output=tmp_path / "out", max_vocab=280)
     saved, stored = (
@@ -235,6 +236,7 @@ def test_whisper_keeps_its_class_and_its_prompts(tmp_path):
     named = [*stored["lang_to_id"].values(), *stored["task_to_id"].values()]
     named.append(stored["forced_decoder_ids"][1][1])
     assert saved.decode(named) == "<|en|><|zh|><|transcribe|><|notimestamps|>"
+    assert named != [265, 266, 268, 269]
     theirs = auto_tokenizer(tmp_path / "out")
     theirs.set_prefix_tokens(language="zh", task="translate")
     prompt = "<|startoftranscript|><|zh|><|translate|><|notimestamps|>"

@@ -19,19 +19,23 @@ def with_tokens(
     that it has, and otherwise comes last.
     """
     own = {token.content: token for token in definition.pipeline.added_tokens}
-    tokens = dict(own)
-    for token in numbered:
-        if token.content in own:
-            token = replace(token, id=own[token.content].id)
-        elif definition.library == "tokenizers":
-            token = replace(token, id=_id_for(definition, token.content, tokens))
-        else:
-            token = replace(token, id=_stated_id(definition, token))
-            tokens = {text: other for text, other in tokens.items() if other.id != token.id}
-        tokens[token.content] = token
-    for token in unnumbered:
-        if token.content not in tokens:
-            tokens[token.content] = replace(token, id=_id_for(definition, token.content, tokens))
+    tokens = own | {
+        t.content: replace(t, id=own[t.content].id) for t in numbered if t.content in own
+    }
+    new = [token for token in numbered if token.content not in own]
+    # `tokenizers` ignores a stated id, and numbers added tokens on from the last.
+    if new and definition.library != "tokenizers":
+        stated = _at_stated_ids(definition, new)
+        taken = {token.id for token in stated}
+        kept = [token for token in tokens.values() if token.id not in taken]
+        tokens = {token.content: token for token in [*kept, *stated]}
+    if missing := [token for token in [*new, *unnumbered] if token.content not in tokens]:
+        ids = _model_ids(definition)
+        free = max(_model_end(definition), *(token.id + 1 for token in tokens.values()), 0)
+        for token in missing:
+            if token.content not in tokens:
+                tokens[token.content] = replace(token, id=ids.get(token.content, free))
+                free = max(free, tokens[token.content].id + 1)
     if tokens == own:
         return definition
     check_ids([token.id for token in tokens.values()])
@@ -39,26 +43,27 @@ def with_tokens(
     return replace(definition, pipeline=pipeline)
 
 
-def _id_for(definition: Definition, content: str, tokens: dict[str, AddedToken]) -> int:
-    """The model's id for a token, or else the first one after all others."""
+def _model_ids(definition: Definition) -> dict[str, int]:
+    """The id that the model has for each text."""
+    if isinstance(model := definition.model, RankedBPE):
+        return {token.decode(errors="surrogateescape"): i for token, i in model.ranks.items()}
+    return model.spellings
+
+
+def _model_end(definition: Definition) -> int:
     model = definition.model
-    if isinstance(model, RankedBPE):
-        known, size = model.ranks.get(content.encode()), max(model.ranks.values()) + 1
-    else:
-        known, size = model.spellings.get(content), model.size
-    if known is not None:
-        return known
-    return max(size, max((token.id + 1 for token in tokens.values()), default=0))
+    return max(model.ranks.values()) + 1 if isinstance(model, RankedBPE) else model.size
 
 
-def _stated_id(definition: Definition, token: AddedToken) -> int:
+def _at_stated_ids(definition: Definition, tokens: list[AddedToken]) -> list[AddedToken]:
     """A config may rename one of SentencePiece's pieces, but never one of tiktoken's ranks."""
     model = definition.model
     if not isinstance(model, RankedBPE):
-        return model.spellings.get(token.content, token.id)
-    taken = token.id in definition.vocabulary.model_ids
-    if taken and model.ranks.get(token.content.encode()) != token.id:
-        raise TokwrightError(
-            f"its config gives {token.content!r} the id {token.id}, which another token has"
-        )
-    return token.id
+        return [replace(t, id=model.spellings.get(t.content, t.id)) for t in tokens]
+    taken = set(model.ranks.values())
+    for token in tokens:
+        if token.id in taken and model.ranks.get(token.content.encode()) != token.id:
+            raise TokwrightError(
+                f"its config gives {token.content!r} the id {token.id}, which another token has"
+            )
+    return tokens
