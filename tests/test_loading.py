@@ -25,7 +25,9 @@ from tokwright import TokwrightError
 from tokwright.core import files
 from tokwright.tokenizer.formats import pickled
 from tokwright.tokenizer.loading import load_all
-from tokwright.tokenizer.model.pipeline import BYTE_LEVEL
+from tokwright.tokenizer.model.alphabet import ALPHABET
+from tokwright.tokenizer.model.patterns import PATTERNS
+from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, split_step
 
 TEXT = "Hello, wörld!  It's 2024\n\tनमस्ते 日本語 e\u0301 🙂"
 RANKS = {bytes([byte]): byte for byte in range(256)} | {b"ab": 256, b" a": 257, b"12": 258}
@@ -299,3 +301,16 @@ def test_a_pipeline_that_only_the_older_line_runs(tmp_path):
             tokwright.load(path)
     else:
         assert tokwright.load(path).encode("a1") == [0, 1, 0, 2]
+
+
+@pytest.mark.parametrize(
+    ("digits", "ids"), [("{1,2}", [5, 2, 3, 4]), ("+", [8, 4]), ("{1,3}", [6, 7])]
+)
+def test_llama_3s_pattern_with_other_runs_of_digits(tmp_path, digits, ids):
+    vocab = {token: i for i, token in enumerate([*"12345", "12", "123", "45", "1234"])}
+    vocab |= {letter: i for i, letter in enumerate(sorted({*ALPHABET} - {*vocab}), len(vocab))}
+    merges = [["1", "2"], ["12", "3"], ["123", "4"], ["4", "5"]]
+    steps = [split_step(PATTERNS["llama3"].replace("{1,3}", digits)), BYTE_LEVEL]
+    document = document_with([], steps, [], {"type": "BPE", "vocab": vocab, "merges": merges})
+    (path := tmp_path / "t.json").write_text(json.dumps(document))
+    assert tokwright.load(path).encode("12345") == ids

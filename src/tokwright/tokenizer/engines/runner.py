@@ -17,6 +17,7 @@ from tokwright.tokenizer.engines.chunks import SEPARATOR, Chunks, split_ids
 from tokwright.tokenizer.formats import tokenizer_json
 from tokwright.tokenizer.model.definition import Definition
 from tokwright.tokenizer.model.models import Unigram
+from tokwright.tokenizer.model.patterns import PATTERNS
 
 LINE_1 = hasattr(tokenizers, "CompiledTokenizer")
 VERSION = tokenizers.__version__
@@ -26,6 +27,8 @@ _ONLY_ON_LINE_0 = (
     "slim JSON reader does not support",
     "needs a BPE model",
 )
+# 1.x takes these for Llama 3's pattern, and so cuts digits into threes.
+_MISTAKEN = [{"Regex": PATTERNS["llama3"].replace("{1,3}", digits)} for digits in ("{1,2}", "+")]
 
 
 class Built:
@@ -33,7 +36,7 @@ class Built:
 
     def __init__(self, definition: Definition, specials: str, separated: bool) -> None:
         """If `separated`, it also knows SEPARATOR as an added token."""
-        document = msgspec.json.encode(tokenizer_json.document_of(definition))
+        document = msgspec.json.encode(tokenizer_json.document_of(_disguised(definition)))
         try:
             compact = msgspec.json.format(document, indent=-1).decode()
             built: Any = tokenizers.Tokenizer.from_str(compact)
@@ -116,6 +119,17 @@ class Runner:
             if token.special and (at := model.spellings.get(token.content)) is not None:
                 pieces[at] = (f"\U0010fffe\U0010ffff{at}", pieces[at][1])
         return replace(model, vocab=pieces)
+
+
+def _disguised(definition: Definition) -> Definition:
+    """In a group, a pattern means the same, and the library does not take it for another."""
+    steps = tuple(
+        step | {"pattern": {"Regex": f"(?:{step['pattern']['Regex']})"}}
+        if step.get("pattern") in _MISTAKEN
+        else step
+        for step in definition.pipeline.pre_tokenizers
+    )
+    return replace(definition, pipeline=replace(definition.pipeline, pre_tokenizers=steps))
 
 
 def batch_threads(cores: int) -> int:

@@ -10,7 +10,7 @@ import msgspec
 import regex
 
 from tokwright.core.data import Json
-from tokwright.core.errors import blame
+from tokwright.core.errors import TokwrightError, blame
 from tokwright.core.files import COMPRESSED, read_bytes
 from tokwright.tokenizer.model.config import Config
 from tokwright.tokenizer.model.pipeline import AddedToken
@@ -64,8 +64,11 @@ class SideFiles:
     def document(self, name: str) -> Json:
         """A JSON file's content, which is empty if there is no such file."""
         with blame(name):
-            # Not msgspec: Python wrote these files, and some hold its `Infinity`.
-            return msgspec.convert(json.loads(self.files.get(name, b"{}")), dict)
+            try:
+                # Not msgspec: Python wrote these files, and some hold its `Infinity`.
+                return msgspec.convert(json.loads(self.files.get(name, b"{}")), dict)
+            except json.JSONDecodeError as error:
+                raise TokwrightError(f"line {error.lineno} is not JSON: {error.msg}") from None
 
     @cached_property
     def settings(self) -> Json:
