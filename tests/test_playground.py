@@ -10,6 +10,8 @@ import subprocess
 import sys
 import tempfile
 import threading
+from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 
 import httpx
@@ -25,6 +27,8 @@ from tokwright.playground import app, drops, intake, shelf
 from tokwright.playground.differences import differences
 from tokwright.playground.panel import Panel, Typed
 from tokwright.playground.server import listen, running
+from tokwright.tokenizer.base import tokenizer_of
+from tokwright.tokenizer.model.config import Config
 
 PARTS = [
     "a",
@@ -81,6 +85,12 @@ def whole(name, text, specials="text"):
     return panel.pieces(typed, panel.cells(typed), 0, 10_000)
 
 
+@cache
+def with_a_template(name):
+    config = Config(chat_templates={"default": "🙂 Q: {{ messages[0].content | trim }}\nA"})
+    return Panel(tokenizer_of(replace(real(name).definition, config=config), name))
+
+
 def cells(reply, text):
     units = text.encode("utf-16-le")
     texts = [units[2 * a : 2 * b].decode("utf-16-le") for a, b in pairwise(reply["edges"])]
@@ -131,6 +141,20 @@ def test_differences_are_the_spans_between_shared_edges_that_are_cut_differently
     ]
     found = differences(tuple(Panel(real(name)).cells(Typed(text)) for name in names))
     assert list(zip(*found, strict=True)) == expected
+
+
+@pytest.mark.parametrize("name", ["gpt2", "t5"])
+@given(text=TEXTS)
+def test_in_a_chat_the_messages_cells_lie_where_the_text_was_typed(name, text):
+    panel = with_a_template(name)
+    typed, prompt = Typed(text, chat=True), f"🙂 Q: {text.strip()}\nA"
+    found = panel.cells(typed)
+    reply = panel.pieces(typed, found, 0, 10_000)
+    assert (reply["text"], reply["ids"]) == (prompt, real(name).encode(prompt, "parse"))
+    start, stop = found.message_span
+    assert text.encode("utf-16-le")[2 * start : 2 * stop].decode("utf-16-le") == text.strip()
+    starts, ends = differences((found, Panel(real("bert")).cells(typed)))
+    assert all(start <= a < b <= stop for a, b in zip(starts, ends, strict=True))
 
 
 def test_a_cell_longer_than_any_part_is_sent_only_in_part():
@@ -236,7 +260,7 @@ def test_vocab_and_merges_upload_together_and_leave_no_file(client, tmp_path, mo
         ("m/ m/vocab.txt m/a.gguf m/a.bin m/notes.txt m/old/tokenizer.json", ["vocab.txt"], ""),
         (
             "m/a.gguf m/additional_chat_templates/b.jinja",
-            ["a.gguf additional_chat_templates/b.jinja"],
+            ["additional_chat_templates/b.jinja a.gguf"],
             "",
         ),
         ("empty/", [], "empty"),
@@ -248,6 +272,12 @@ def test_all_that_is_dropped_is_sent_or_accounted_for(dropped, sent, left_out):
     assert [note.split(":")[0] for note in plan.notes] == [
         f"Left out {x}" for x in left_out.split()
     ]
+
+
+def test_of_a_folders_gguf_files_one_is_sent_and_named():
+    plan = drops.plan(["m/mmproj-f16.gguf", "m/qwen-q8.gguf", "m/qwen-q4.gguf"])
+    assert [each.files for each in plan.uploads] == [["qwen-q4.gguf"]]
+    assert plan.notes[0].startswith("Took qwen-q4.gguf from m.")
 
 
 def test_bad_files_are_named_and_spoil_nothing_else(client):

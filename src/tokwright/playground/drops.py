@@ -13,6 +13,7 @@ _VOCABS = ("*vocab.json", "encoder.json")
 _MERGES = ("*merges.txt", "vocab.bpe")
 _RANK_CONFIGS = ("*.config.json",)
 _GGUF = ("*.gguf",)
+_FORMS = tuple(pattern for pattern in detect.FILE_NAMES if pattern not in _GGUF)
 _WEIGHT_SUFFIXES = ("safetensors", "index.json", "bin", "pt", "pth", "onnx", "h5", "msgpack")
 _WEIGHTS = tuple(f"*.{suffix}" for suffix in _WEIGHT_SUFFIXES)
 
@@ -45,21 +46,29 @@ def plan(paths: list[str]) -> Plan:
             folders[folder].append(inside)
         else:
             loose.append(path)
-    whole = _loose(loose)
-    for folder, names in folders.items():
-        if _matching(names, detect.FILE_NAMES):
-            whole.uploads.append(Upload(folder, _needed(names), folder=folder + "/"))
-        else:
-            whole.notes.append(f"Left out {folder}: no tokenizer file is directly in this folder.")
-    return whole
+    plans = [_loose(loose), *(_folder(folder, names) for folder, names in folders.items())]
+    return Plan(
+        [upload for each in plans for upload in each.uploads],
+        [note for each in plans for note in each.notes],
+    )
+
+
+def _folder(folder: str, names: list[str]) -> Plan:
+    if not (tokenizers := _matching(names, detect.FILE_NAMES)):
+        return Plan([], [f"Left out {folder}: no tokenizer file is directly in this folder."])
+    files, notes = _needed(names), []
+    if tokenizers == _matching(names, _GGUF):
+        # They are one model's shards or quantisations. A projector for images has no tokenizer.
+        first = min(tokenizers, key=lambda name: ("mmproj" in name, name))
+        files.append(first)
+        if len(tokenizers) > 1:
+            notes.append(f"Took {first} from {folder}. To add another GGUF file, drop it alone.")
+    return Plan([Upload(folder, files, folder=folder + "/")], notes)
 
 
 def _needed(names: list[str]) -> list[str]:
-    """The files of a model's folder that loading it may read."""
-    tokenizers, ggufs = _matching(names, detect.FILE_NAMES), _matching(names, _GGUF)
-    if tokenizers != ggufs:
-        tokenizers = [name for name in tokenizers if name not in ggufs]
-    return sorted({*tokenizers, *_matching(names, side_files.PATTERNS)})
+    """The files of a model that loading its folder may read, but for GGUF files."""
+    return sorted(_matching(names, (*_FORMS, *side_files.PATTERNS)))
 
 
 def _loose(names: list[str]) -> Plan:
@@ -67,7 +76,7 @@ def _loose(names: list[str]) -> Plan:
     configs, weights = _matching(names, side_files.NAMES), _matching(names, _WEIGHTS)
     companions = [*configs, *weights, *_matching(names, (*_MERGES, *_RANK_CONFIGS))]
     own = [name for name in names if name not in companions]
-    forms = _matching(own, [pattern for pattern in detect.FILE_NAMES if pattern not in _GGUF])
+    forms = _matching(own, _FORMS)
     uploads, notes = [], []
     if configs and forms:
         own = [name for name in own if name not in forms]

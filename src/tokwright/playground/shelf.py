@@ -56,6 +56,7 @@ class Shelf:
             "model": kind,
             "format": tokenizer.format,
             "size": size,
+            "unchecked": tokenizer.origin.unchecked,
             "added": arrival != "start-up",
         }
         with self._lock:

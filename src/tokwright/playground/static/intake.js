@@ -71,7 +71,9 @@ export class Intake {
     withdraw(topic);
     inform(`loading:${name}`, `Loading ${name}…`);
     try {
-      this.added(await send(pattern));
+      const about = await send(pattern);
+      this.added(about);
+      if (about.unchecked) inform(topic, `${name} came from the cache: ${about.unchecked}.`);
       return true;
     } catch (error) {
       const needsPattern = error.kind === "PatternNeeded" || pattern !== null;
