@@ -280,6 +280,11 @@ def test_of_a_folders_gguf_files_one_is_sent_and_named():
     assert plan.notes[0].startswith("Took qwen-q4.gguf from m.")
 
 
+def test_a_vocabulary_that_no_pattern_would_help_asks_for_its_folder(client):
+    reply = upload(client, {"vocab.json": b'{"a": 0, "b": 1, "ab": 2}', "merges.txt": b"a b\n"})
+    assert reply["error"]["message"].endswith("whole folder, or its tokenizer.json.")
+
+
 def test_bad_files_are_named_and_spoil_nothing_else(client):
     # So long a piece would be a segmentation fault in tokenizers.
     model = {"type": "Unigram", "unk_id": 0, "vocab": [["?", -1.0], ["a" * 300_000, -1.0]]}

@@ -12,6 +12,7 @@ from tokwright.core.errors import (
     HubUnavailable,
     NoSuchModel,
     PatternNeeded,
+    PipelineNeeded,
     TokwrightError,
     describe,
 )
@@ -32,15 +33,17 @@ class NotLoaded(TokwrightError):
     """Another tab unloaded this tokenizer, or the server has started again."""
 
 
+# In both tables, the first type that fits counts.
 _ADVICE: dict[type[BaseException], str] = {
     PatternNeeded: f"Enter a regex, or one of {', '.join(PATTERNS)}.",
+    PipelineNeeded: "Drop the model's whole folder, or its tokenizer.json.",
     NoSuchModel: "Check the spelling. If it is private, drop its folder on this page.",
     GatedModel: "Then download its files there, and drop them on this page.",
     HubUnavailable: "Try again later, or drop its files on this page.",
     NotAName: "To add a file or a folder, drop it on this page.",
     TemplateFailed: "Switch Chat off to see the text alone.",
 }
-# What a library's exception means. The first type that fits counts.
+# What a library's exception means.
 _MEANINGS: dict[tuple[type[BaseException], ...], str] = {
     (msgspec.ValidationError, KeyError): "a part that its format needs is missing or wrong",
     (msgspec.DecodeError, json.JSONDecodeError): "it is not valid JSON, and may be cut short",
@@ -56,7 +59,7 @@ _MEANINGS: dict[tuple[type[BaseException], ...], str] = {
 def refusal(error: BaseException) -> Json:
     """`detail` is what a library or a template itself said, which the page keeps folded away."""
     fault = error.fault if isinstance(error, TokwrightError) else describe(error)
-    advice = [text for kind, text in _ADVICE.items() if isinstance(error, kind)]
+    advice = [text for kind, text in _ADVICE.items() if isinstance(error, kind)][:1]
     detail = None
     if isinstance(error, TemplateFailed):
         fault, detail = (
