@@ -254,3 +254,17 @@ def test_listing_documents_takes_no_more_memory_for_more():
             tracemalloc.stop()
 
     assert peak(40) < 1.2 * peak(4)
+
+
+def test_sharegpt_counts_as_the_same_chat_and_a_blank_line_is_no_record(smollm2, tmp_path):
+    speakers = {"user": "human", "assistant": "gpt", "system": "system"}
+    lines = CHATS.read_text("utf-8").splitlines()
+    turns = [
+        [{"from": speakers[x["role"]], "value": x["content"]} for x in json.loads(line)["messages"]]
+        for line in lines
+    ]
+    (sharegpt := tmp_path / "s.json").write_text(json.dumps([{"conversations": x} for x in turns]))
+    (gapped := tmp_path / "g.jsonl").write_text("\n\n".join(lines), "utf-8")
+    result = tokwright.count(smollm2, [sharegpt, gapped], per_document=True)
+    assert listed(result) == [[39]] * 4
+    assert [document["document"] for document in result.documents] == [1, 2, 1, 2]
