@@ -5,6 +5,7 @@ import functools
 import hashlib
 import json
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import oracle
@@ -21,8 +22,7 @@ from support import flores, hf_encoder, real
 import tokwright
 from tokwright.corpus import corpus, lexicon, readers
 from tokwright.corpus.documents import Documents
-from tokwright.tokenizer.encode import charsmap, cuts
-from tokwright.tokenizer.encode.unigram import UnigramShortcut
+from tokwright.tokenizer.encode import cuts
 from tokwright.tokenizer.engines.chunks import Chunks
 from tokwright.tokenizer.model.alphabet import ALPHABET
 from tokwright.tokenizer.model.patterns import PATTERNS, at_a_space
@@ -206,7 +206,6 @@ def test_pipelines_that_look_across_spaces(name, tmp_path):
 
     check()
     assert oracle.our_histogram(tokenizer, provoking) == oracle.histogram(encode, provoking)
-    # In one run of words, one space can vanish while another appears.
     for lost, gained in product(words, ["a¨", "a<s>b"]):
         check_every_chunk(tokenizer, encode, [f"x {lost} a {gained} b", "x a", f"x {gained}"])
 
@@ -247,41 +246,11 @@ def test_known_charsmaps_leave_every_cut_alone(rules):
         assert either.match(old[0]) or (new and not regex.match(r"[\s▁]", new[0])), (old, new)
 
 
-@pytest.mark.parametrize("name", ["xlmr", "t5"])
-def test_the_unigram_shortcut_gives_the_engines_ids(name):
-    tokenizer, encode = real(name), oracle.engine(name)
-    shortcut = UnigramShortcut(tokenizer.engine)
-
-    @given(documents=oracle.corpora)
-    def check(documents):
-        ids = shortcut.encode_chunks(Chunks.of(documents))
-        assert [ids[i].tolist() for i in range(len(ids))] == list(map(encode, documents))
-
-    check()
-    ties = [
-        f"{word}{char * n}" for word in ("", "a", "über") for char in "0-=.x" for n in range(40)
-    ]
-    check.hypothesis.inner_test([*sample(), *ties])
-
-
-@pytest.mark.parametrize("name", ["xlmr", "t5"])
-def test_untouched_words_are_those_that_no_rule_matches(name):
-    normalizer = sentencepiece.SentencePieceNormalizer(model_file=str(support.path_of("t5.model")))
-    rewritten = [f"a{old}b" for old, _ in normalizer.decompile()]
-    kept = [f"a{chr(point)}" for point in range(0x21, 0x3400)]
-    kept = [word for word in kept if normalizer.normalize(word) == "▁" + word]
-    trie = charsmap.rule_trie(real(name).pipeline)
-    for words, expected in ((rewritten, False), (kept, True)):
-        chunks = Chunks(Chunks.of(words).texts, plain=np.ones(len(words), np.bool_))
-        assert set(charsmap.untouched(chunks, trie).tolist()) == {expected}
-    documents = [f"{word} {word[1:]} {word}" for word in rewritten[::40] + kept]
-    check_every_chunk(real(name), oracle.engine(name), documents)
-
-
 @pytest.mark.parametrize("name", ["gpt2", "smollm2", "deepseek", "xlmr", "t5", "mbert", "cl100k"])
-def test_the_floor_counts_pre_tokens(name):
+@pytest.mark.parametrize("counter", ["kernels", "library"])
+def test_the_floor_counts_pre_tokens(name, counter):
     tokenizer, documents = real(name), sample()
-    (row,) = tokwright.compare(tokenizer, {"g": documents}).rows
+    (row,) = tokwright.compare(tokenizer, {"g": documents}, counter=counter).rows
     assert row["floor"] == len(tokenizer.pretokenizer.split(Chunks.of(documents), "text").texts)
     if name == "gpt2":
         assert row["floor"] == sum(len(regex.findall(PATTERNS["gpt2"], x)) for x in documents)
@@ -319,3 +288,35 @@ def test_icu_words_are_those_of_whole_documents(documents):
     assert row["units"] == len(words)
     tokens = sum(len(oracle.engine("gpt2")(" " + word)) for word in words)
     assert row["word_fertility"] == tokens / len(words)
+
+
+@pytest.mark.parametrize("name", REAL)
+@pytest.mark.parametrize("specials", ["text", "parse"])
+def test_every_figure_is_the_same_on_kernels(name, specials):
+    documents = {"g": [*sample(), "a ▁b <s> <|endoftext|> [UNK] \x04 e\u0301 <mask> x"]}
+    library, kernels = (
+        tokwright.compare(real(name), documents, counter=counter, specials=specials)
+        for counter in ("library", "kernels")
+    )
+    assert kernels.rows == library.rows
+    assert [x.signature["tokenizers"][0]["counter"] for x in (library, kernels)] == [
+        "library",
+        "kernels",
+    ]
+
+
+def test_only_large_input_goes_to_the_kernels(tmp_path):
+    def counted(corpus):
+        result = tokwright.compare(real("gpt2"), corpus)
+        return result.signature["tokenizers"][0]["counter"], result.rows[0]["tokens"]
+
+    (tmp_path / "en.txt").write_text("Hello world\n" * 100_000)
+    assert counted(tmp_path / "en.txt") == ("kernels", 200_000)
+    assert counted({"en": iter(["Hello world"] * 100_000)}) == ("kernels", 200_000)
+    assert counted({"en": iter(["Hello world"] * 10)}) == ("library", 20)
+
+
+@pytest.mark.parametrize("counter", ["kernels", "library"])
+def test_a_deleted_accent_between_two_spaces(counter):
+    path = Path(__file__).parent / "cases/strip-then-replace/tokenizer.json"
+    assert tokwright.compare(path, {"g": ["a \u0301 b"]}, counter=counter).rows[0]["tokens"] == 3

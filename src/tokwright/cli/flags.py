@@ -110,7 +110,8 @@ def _command_line_type(hint: Any) -> Any:
         origin = get_origin(member)
         if isinstance(origin, type) and issubclass(origin, Iterable):
             item = get_args(member)[0]
-            return tuple[item if _is_word(item) else str, ...]  # type: ignore[misc]
+            repeated = tuple[item if _is_word(item) else str, ...]  # type: ignore[misc,valid-type]
+            return repeated | None if NoneType in members else repeated
     return reduce(operator.or_, [m for m in members if _is_word(m) or m is NoneType])
 
 

@@ -33,6 +33,8 @@ SHARED_HELP = {
     "encoding": "The encoding of the files.",
     "parallel": "Document N means the same in every group.",
     "force": "Write into a folder that holds someone's model, and replace its tokenizer.",
+    "counter": "What counts: the tokenizer's own library, or our kernels, which give the same ids. "
+    "auto: the kernels, from 1 MiB of text on.",
     "jobs": "How many shards to work on at once. Default: one per core.",
 }
 

@@ -1,6 +1,5 @@
 """What a result depends on, so that someone else can get the same numbers."""
 
-import hashlib
 from collections.abc import Iterable
 from typing import Any, NotRequired, TypedDict
 from urllib.parse import quote
@@ -10,6 +9,7 @@ import regex
 
 import tokwright
 from tokwright.core.data import Json
+from tokwright.core.hashing import sha256
 from tokwright.tokenizer.base import Tokenizer
 
 # The citation leaves out these constants, because the version of tokwright fixes them.
@@ -30,6 +30,7 @@ class TokenizerSignature(TypedDict):
     format: str
     pattern: NotRequired[str]
     engine: str
+    counter: str
 
 
 class Signature(TypedDict):
@@ -88,7 +89,7 @@ def _cite_tokenizer(described: Json) -> str:
     """Its name and the hash of its file, then whatever else fixes its ids, such as a pattern."""
     cited = f"tok:{_escape(described['name'])}@{described['sha256'][:_HASH_DIGITS]}"
     for key, value in described.items():
-        if key not in ("name", "sha256", "format", "engine") and _is_cited(key, value):
+        if key not in ("name", "sha256", "format", "engine", "counter") and _is_cited(key, value):
             cited += f",{key}={_cite_value(value)}"
     return cited
 
@@ -101,7 +102,7 @@ def _cite_value(value: object) -> str:
     if all(map(_PLAIN_VALUE.fullmatch, parts)):
         return ",".join(map(_escape, parts))
     content = value.encode() if isinstance(value, str) else msgspec.json.encode(value)
-    return "#" + hashlib.sha256(content).hexdigest()[:_HASH_DIGITS]
+    return "#" + sha256(content)[:_HASH_DIGITS]
 
 
 def _escape(text: str) -> str:

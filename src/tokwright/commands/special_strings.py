@@ -5,11 +5,13 @@ from collections.abc import Iterator
 
 from tokwright.render.view import counted
 from tokwright.tokenizer.base import Tokenizer
+from tokwright.tokenizer.engines.chunks import Chunks
 
 
 def excess_tokens(tokenizer: Tokenizer, found: Counter[str]) -> int:
     """About how many tokens parsing them would save. Each string is encoded alone."""
-    return sum(count * max(len(tokenizer.encode(text)) - 1, 0) for text, count in found.items())
+    lengths = tokenizer.encode_chunks(Chunks.of(found)).lengths.tolist() if found else []
+    return sum(count * max(n - 1, 0) for count, n in zip(found.values(), lengths, strict=True))
 
 
 def special_notes(tokenizers: list[Tokenizer], found: list[Counter[str]]) -> Iterator[str]:

@@ -2,11 +2,17 @@
 
 import numpy as np
 
-from tokwright.core.jit import kernel
-from tokwright.core.ragged import PADDING, Array, Ragged, eight_byte_view, eight_bytes
+from tokwright.core.jit import helper, kernel
+from tokwright.core.ragged import PADDING, Array, Ragged, eight_byte_view, grown
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
+_IS_LONG = np.uint64(1 << 63)
+# A string of under eight bytes is its own key, so finding it reads nothing but its slot.
+# A longer one has its hash as its key. The key of a free slot is 0.
+_SLOT = np.dtype([("key", "u8"), ("number", "i4")])
+# Spans are hashed this many at a time, so that the processor can fetch their slots side by side.
+_BLOCK = 64
 
 
 class Interner:
@@ -15,10 +21,9 @@ class Interner:
     def __init__(self, spaced: bool = False) -> None:
         self._space_bytes = int(spaced)
         self._size = 0
-        self._data = np.zeros(PADDING, np.uint8)
+        self._data = np.zeros(2 * PADDING, np.uint8)
         self._offsets = np.zeros(1, np.int64)
-        # A slot holds 31 bits of a string's hash above its number plus one; 0 is free.
-        self._slots = np.zeros(1 << 10, np.int64)
+        self._slots = np.zeros(1 << 10, _SLOT)
 
     def __len__(self) -> int:
         return self._size
@@ -29,48 +34,70 @@ class Interner:
         return Ragged(self._data[: offsets[-1]], offsets)
 
     def add(self, data: Array, starts: Array, stops: Array) -> Array:
-        """The number of each span of `data`, which must have PADDING bytes after the last."""
-        room = int((stops - starts).sum()) + len(starts) + 2 * PADDING
-        self._data = _grown(self._data, self._offsets[self._size], room)
-        self._offsets = _grown(self._offsets, self._size + 1, len(starts))
-        numbers = np.empty(len(starts), np.int32)
-        view, stored = eight_byte_view(data), eight_byte_view(self._data)
-        hashes = _hash(view, starts, stops)
+        """The number of each span of `data`, which must have PADDING bytes after the last.
+
+        A negative start is no span, and is passed on as its own number.
+        """
+        return self._look_up(data, starts, stops, adding=True)
+
+    def find(self, data: Array, starts: Array, stops: Array) -> Array:
+        """As `add`, with -1 for a string that is new. It changes nothing, so threads can share."""
+        return self._look_up(data, starts, stops, adding=False)
+
+    def _look_up(self, data: Array, starts: Array, stops: Array, adding: bool) -> Array:
+        numbers: Array = np.empty(len(starts), np.int32)
         done = 0
         while True:
-            table = (self._slots, stored, self._offsets, self._size, self._space_bytes)
-            done, self._size = _intern(view, starts, stops, hashes, done, numbers, *table)
+            stored: tuple[Array, Array, int, int]
+            stored = (eight_byte_view(self._data), self._offsets, self._size, self._space_bytes)
+            spans: tuple[Array, Array, Array] = (eight_byte_view(data), starts, stops)
+            done, size = _look_up(*spans, done, numbers, self._slots, *stored, adding)
+            if adding:
+                self._size = size
             if done == len(starts):
                 return numbers
-            self._slots = _rehash(self._slots)
+            if 2 * size >= len(self._slots):
+                # NumPy, unlike Numba, asks for huge pages, in which a lookup is quicker.
+                larger = np.zeros(len(self._slots) * (4 if size < 1 << 19 else 2), _SLOT)
+                _rehash(self._slots, larger)
+                self._slots = larger
+            room = int(stops[done] - starts[done]) + 3 * PADDING
+            self._data = grown(self._data, int(self._offsets[size]), room)
+            self._offsets = grown(self._offsets, size + 1, 1)
 
 
-def _grown(array: Array, used: int, more: int) -> Array:
-    if used + more <= len(array):
-        return array
-    grown = np.empty(2 * used + more, array.dtype)
-    grown[:used] = array[:used]
-    return grown
+@helper
+def _key(view: Array, start: int, stop: int) -> np.uint64:
+    if stop - start < 8:
+        mask = (np.uint64(1) << np.uint64(8 * (stop - start))) - np.uint64(1)
+        return view[np.uint64(start)] & mask | np.uint64(stop - start + 1) << np.uint64(56)
+    state = (view[np.uint64(stop - 8)] ^ np.uint64(stop - start)) * _MIX
+    for at in range(start, stop - 8, 8):
+        state = (state ^ state >> _HALF ^ view[np.uint64(at)]) * _MIX
+    return state | _IS_LONG
+
+
+@helper
+def _home(slots: Array, key: np.uint64) -> np.uint64:
+    return ((key ^ key >> _HALF) * _MIX >> _HALF) & np.uint64(len(slots) - 1)
+
+
+@helper
+def _same(view: Array, start: int, stop: int, stored: Array, first: int, last: int) -> bool:
+    """Whether two strings of eight bytes or more are equal."""
+    if last - first != stop - start:
+        return False
+    differing = view[np.uint64(stop - 8)] ^ stored[np.uint64(last - 8)]
+    for at in range(0, stop - start - 8, 8):
+        differing |= view[np.uint64(start + at)] ^ stored[np.uint64(first + at)]
+    return differing == 0
 
 
 @kernel
-def _hash(view: Array, starts: Array, stops: Array) -> Array:
-    hashes = np.empty(len(starts), np.int64)
-    for i in range(len(starts)):
-        state = np.uint64(stops[i] - starts[i]) * _MIX
-        for at in range(starts[i], stops[i], 8):
-            state = (state ^ eight_bytes(view, at, stops[i])) * _MIX
-            state ^= state >> _HALF
-        hashes[i] = (state * _MIX) >> np.uint64(33)
-    return hashes
-
-
-@kernel
-def _intern(
+def _look_up(
     view: Array,
     starts: Array,
     stops: Array,
-    hashes: Array,
     first: int,
     numbers: Array,
     slots: Array,
@@ -78,47 +105,58 @@ def _intern(
     offsets: Array,
     size: int,
     space_bytes: int,
+    adding: bool,
 ) -> tuple[int, int]:
-    """Number the spans from `first` until the table is half full. Returns (done, size)."""
-    mask = len(slots) - 1
-    for i in range(first, len(starts)):
-        if 2 * size > mask:
-            return i, size
-        start, stop, slot = starts[i], stops[i], hashes[i] & mask
-        while True:
-            entry = slots[slot]
-            number = (entry & 0xFFFFFFFF) - 1
-            if entry == 0:
-                stored[offsets[size]] = ord(" ")
+    """Number the spans from `first` on, until some array is full. Returns (done, size)."""
+    keys, homes = np.empty(_BLOCK, np.uint64), np.empty(_BLOCK, np.uint64)
+    for base in range(first, len(starts), _BLOCK):
+        count = min(_BLOCK, len(starts) - base)
+        for j in range(count):
+            i = np.uint64(base + j)
+            keys[j] = _key(view, max(starts[i], 0), max(stops[i], 0))
+        for j in range(count):
+            homes[j] = _home(slots, keys[j])
+            numbers[np.uint64(base + j)] = (
+                slots[homes[j]].number if slots[homes[j]].key == keys[j] else -1
+            )
+        for j in range(count):
+            i, key, slot = np.uint64(base + j), keys[j], homes[j]
+            start, stop = starts[i], stops[i]
+            if start < 0:
+                numbers[i] = start
+                continue
+            if numbers[i] >= 0 and key < _IS_LONG:
+                continue
+            while slots[slot].key != 0:
+                if slots[slot].key == key:
+                    number = np.uint32(slots[slot].number)
+                    begins, ends = offsets[number] + space_bytes, offsets[number + np.uint32(1)]
+                    if key < _IS_LONG or _same(view, start, stop, stored, begins, ends):
+                        break
+                slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
+            if slots[slot].key == 0 and adding:
                 shift = offsets[size] + space_bytes - start
-                for at in range(start, stop, 8):
-                    stored[at + shift] = view[at]
-                number, size = size, size + 1
-                offsets[size], slots[slot] = stop + shift, hashes[i] << 32 | size
-                break
-            if (
-                entry >> 32 == hashes[i]
-                and offsets[number + 1] - offsets[number] - space_bytes == stop - start
-            ):
-                shift, at = offsets[number] + space_bytes - start, start
-                while at < stop and eight_bytes(view, at, stop) == eight_bytes(
-                    stored, at + shift, stop + shift
+                if (
+                    2 * size >= len(slots)
+                    or size + 1 == len(offsets)
+                    or stop + shift >= len(stored)
                 ):
-                    at += 8
-                if at >= stop:
-                    break
-            slot = (slot + 1) & mask
-        numbers[i] = number
+                    return base + j, size
+                stored[offsets[size]] = ord(" ")
+                for at in range(start, stop, 8):
+                    stored[np.uint64(at + shift)] = view[np.uint64(at)]
+                slots[slot].key, slots[slot].number = key, size
+                size += 1
+                offsets[size] = stop + shift
+            numbers[i] = slots[slot].number if slots[slot].key != 0 else -1
     return len(starts), size
 
 
 @kernel
-def _rehash(slots: Array) -> Array:
-    larger = np.zeros(len(slots) * (4 if len(slots) < 1 << 20 else 2), np.int64)
-    for entry in slots:
-        if entry:
-            slot = (entry >> 32) & (len(larger) - 1)
-            while larger[slot]:
-                slot = (slot + 1) & (len(larger) - 1)
-            larger[slot] = entry
-    return larger
+def _rehash(slots: Array, larger: Array) -> None:
+    for old in range(len(slots)):
+        if slots[old].key != 0:
+            slot = _home(larger, slots[old].key)
+            while larger[slot].key != 0:
+                slot = (slot + np.uint64(1)) & np.uint64(len(larger) - 1)
+            larger[slot].key, larger[slot].number = slots[old].key, slots[old].number

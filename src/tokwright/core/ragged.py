@@ -1,6 +1,6 @@
 """Many short rows in one flat array, so that no Python loop runs per token or per chunk."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Self
@@ -43,6 +43,15 @@ def offsets_of(lengths: Array) -> Array:
     return offsets
 
 
+def grown(array: Array, used: int, more: int) -> Array:
+    """The array, or a larger one with the same first `used` elements, with room for `more`."""
+    if used + more <= len(array):
+        return array
+    larger = np.empty(2 * used + more, array.dtype)
+    larger[:used] = array[:used]
+    return larger
+
+
 @dataclass(frozen=True, eq=False)
 class Ragged:
     """Row i is `values[offsets[i]:offsets[i + 1]]`. The rows fill `values` exactly."""
@@ -53,6 +62,17 @@ class Ragged:
     @classmethod
     def of_bytes(cls, rows: Sequence[bytes]) -> Self:
         return cls(as_array(b"".join(rows)), _offsets_of_rows(rows))
+
+    @classmethod
+    def of_strings(cls, rows: Collection[str]) -> Self:
+        """Each as UTF-8. One call encodes them all, parted by the byte FF, which none holds."""
+        data = np.frombuffer("\udcff".join([*rows, ""]).encode(errors="surrogateescape"), np.uint8)
+        ends = np.flatnonzero(data == 0xFF)
+        return cls(data[data != 0xFF], np.append(0, ends - np.arange(len(ends))))
+
+    @classmethod
+    def of_spans(cls, data: Array, starts: Array, stops: Array) -> Self:
+        return cls(*_gather.sized(len(data) + len(starts))(data, starts, stops))
 
     @classmethod
     def of_ints(cls, rows: Sequence[Any]) -> Self:
@@ -66,6 +86,10 @@ class Ragged:
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    def __add__(self, other: "Ragged") -> "Ragged":
+        offsets = np.concatenate([self.offsets, other.offsets[1:] + len(self.values)])
+        return Ragged(np.concatenate([self.values, other.values]), offsets)
 
     def __getitem__(self, row: int) -> Array:
         return self.values[self.offsets[row] : self.offsets[row + 1]]
@@ -88,17 +112,30 @@ class Ragged:
 
     def take(self, rows: Array) -> "Ragged":
         """The given rows, in that order."""
-        rows, size = rows.astype(np.int32, copy=False), len(rows)
-        if size < SMALL:  # they may be long
-            size += int((self.offsets[rows + 1] - self.offsets[rows]).sum())
-        return Ragged(*_gather.sized(size)(self.values, self.offsets, rows))
+        starts, stops, size = self.offsets[:-1][rows], self.offsets[1:][rows], len(rows)
+        if size < SMALL:  # A few rows may still be long.
+            size += int((stops - starts).sum())
+        return Ragged(*_gather.sized(size)(self.values, starts, stops))
 
     def replace(self, rows: Array, others: "Ragged") -> "Ragged":
-        """A copy in which these rows are those of `others`."""
-        order = np.arange(len(self))
-        order[rows] = len(self) + np.arange(len(rows))
-        offsets = np.concatenate([self.offsets, others.offsets[1:] + len(self.values)])
-        return Ragged(np.concatenate([self.values, others.values]), offsets).take(order)
+        """A copy in which these rows, which are ascending, are those of `others`."""
+        lengths = self.lengths
+        lengths[rows] = others.lengths
+        # The stretches between those rows take turns with the new rows.
+        starts, stops = np.empty((2, 2 * len(rows) + 1), np.int64)
+        starts[::2] = np.append(0, self.offsets[rows + 1])
+        stops[::2] = np.append(self.offsets[rows], len(self.values))
+        edges = others.offsets + len(self.values)
+        starts[1::2], stops[1::2] = edges[:-1], edges[1:]
+        both = np.concatenate([self.values, others.values])
+        return Ragged(Ragged.of_spans(both, starts, stops).values, offsets_of(lengths))
+
+    def equals(self, other: "Ragged") -> Array:
+        """For each row, whether the other's is the same."""
+        same = self.lengths == other.lengths
+        mine, theirs = (side.take(np.flatnonzero(same)) for side in (self, other))
+        same[same] = Ragged(mine.values != theirs.values, mine.offsets).sums() == 0
+        return same
 
     def expand(self, table: "Ragged") -> "Ragged":
         """Each row with every value replaced by that row of `table`."""
@@ -119,15 +156,15 @@ def _offsets_of_rows(rows: Sequence[Any]) -> Array:
 
 
 @kernel
-def _gather(values: Array, offsets: Array, rows: Array) -> tuple[Array, Array]:
-    ends = np.empty(len(rows) + 1, np.int64)
+def _gather(values: Array, starts: Array, stops: Array) -> tuple[Array, Array]:
+    ends = np.empty(len(starts) + 1, np.int64)
     ends[0] = total = 0
-    for i, row in enumerate(rows):
-        total += offsets[row + 1] - offsets[row]
+    for i in range(len(starts)):
+        total += stops[i] - starts[i]
         ends[i + 1] = total
     gathered = np.empty(total, values.dtype)
-    for i, row in enumerate(rows):
-        source, target = np.uint64(offsets[row]), np.uint64(ends[i])
+    for i in range(len(starts)):
+        source, target = np.uint64(starts[i]), np.uint64(ends[i])
         for j in range(np.uint64(ends[i + 1]) - target):
             gathered[target + j] = values[source + j]
     return gathered, ends

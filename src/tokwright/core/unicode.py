@@ -42,13 +42,27 @@ def from_code_points(points: Array) -> str:
 
 
 @cache
+def char_ranges(char_class: str) -> Array:
+    """The start and the stop of each range of code points that matches a regex class."""
+    edges: list[int] = []
+    for first, text in _assigned():
+        for run in regex.finditer(char_class + "+", text):
+            edges += first + run.start(), first + run.end()
+            if run.end() == len(text):  # The planes that follow are like this last code point.
+                edges[-1] = _ASSIGNED[1][0] if first == 0 else CODE_POINTS
+    return np.array(edges, np.int64)
+
+
+@cache
+def _assigned() -> list[tuple[int, str]]:
+    return [(first, from_code_points(np.arange(first, stop))) for first, stop in _ASSIGNED]
+
+
+@cache
 def char_table(char_class: str) -> Array:
-    """For every code point, whether it matches a regex class such as `[\\p{L}]`."""
-    table = np.zeros(CODE_POINTS, np.bool_)
-    for first, stop in _ASSIGNED:
-        for run in regex.finditer(char_class + "+", from_code_points(np.arange(first, stop))):
-            table[first + run.start() : first + run.end()] = True
-    return table
+    """For every code point, whether it matches a regex class."""
+    lengths = np.diff(char_ranges(char_class), prepend=0, append=CODE_POINTS)
+    return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
 
 
 @cache
@@ -102,6 +116,39 @@ def read_char(data: Array, at: int, stop: int) -> tuple[int, int]:
     if overlong or point >= CODE_POINTS or 0xD800 <= point < 0xE000:
         return int(STRAY + first_byte), at + 1
     return int(point), at + size
+
+
+@helper
+def read_valid_char(data: Array, at: int) -> tuple[int, int]:
+    """As `read_char`, and quicker, where the data is known to be valid UTF-8."""
+    i, one = np.uint64(at), np.uint64(1)
+    point = np.int64(data[i])
+    if point < 0x80:
+        return int(point), at + 1
+    point = point << 6 | np.int64(data[i + one] & 0x3F)
+    if point < 0xE0 << 6:
+        return int(point & 0x7FF), at + 2
+    point = point << 6 | np.int64(data[i + one + one] & 0x3F)
+    if point < 0xF0 << 12:
+        return int(point & 0xFFFF), at + 3
+    return int((point << 6 | np.int64(data[i + one + one + one] & 0x3F)) & 0x1FFFFF), at + 4
+
+
+@kernel
+def distinct_chars(data: Array) -> Array:
+    """The code points that occur in valid UTF-8."""
+    seen, found = (
+        np.zeros(CODE_POINTS // 8, np.uint8),
+        np.empty(min(len(data), CODE_POINTS), np.int32),
+    )
+    at = count = 0
+    while at < len(data):
+        point, at = read_valid_char(data, at)
+        if not seen[np.uint32(point >> 3)] >> (point & 7) & 1:
+            seen[point >> 3] |= 1 << (point & 7)
+            found[count] = point
+            count += 1
+    return found[:count].copy()
 
 
 @kernel

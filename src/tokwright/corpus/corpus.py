@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, Self
@@ -96,6 +97,7 @@ class Corpus:
         sources = find_sources(corpus)
         if not sources.labels:
             raise TokwrightError("the corpus is empty")
+        self._begun: Iterator[Shard] | None = None
         self.alignment: Alignment | None = None
         """Of parallel text: which documents every group has. Known once shards are read."""
         self._stream = Stream(sources, self.reading)
@@ -149,7 +151,21 @@ class Corpus:
         reading = vars(self.reading) | text_field
         return {"built_in_sample": self.built_in, "parallel": self.parallel, **reading}
 
+    def has_at_least(self, size: int, workers: int = 1) -> bool:
+        """Whether there are this many bytes. A stream is read that far, and kept for `shards`."""
+        if (total := self.total_bytes) is not None:
+            return total >= size
+        shards, read = self.shards(workers), list[Shard]()
+        while sum(shard.size for shard in read) < size and (shard := next(shards, None)):
+            read.append(shard)
+        self._begun = chain(read, shards)
+        return sum(shard.size for shard in read) >= size
+
     def shards(self, workers: int = 1) -> Iterator[Shard]:
+        begun, self._begun = self._begun, None
+        return self._read(workers) if begun is None else begun
+
+    def _read(self, workers: int) -> Iterator[Shard]:
         """Large shards repeat the most, but a small corpus is split so that each worker has one."""
         share = (self.total_bytes or SHARD_BYTES * workers) // workers
         limit = min(SHARD_BYTES, max(share, _LEAST_SHARD_BYTES))

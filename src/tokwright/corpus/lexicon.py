@@ -31,14 +31,6 @@ class Batch:
     counts: Array
     """How often each occurs."""
 
-    def counted_runs(self) -> tuple[Chunks, Array]:
-        """For sums over the corpus: words that occur equally often as one text, and how often."""
-        if not self.chunks.continues or self.chunks.plain is None:
-            return self.chunks, self.counts
-        order = np.argsort(self.counts)[np.count_nonzero(self.counts == 0) :]
-        runs, firsts = self.chunks.take(order).runs_of(self.counts[order])
-        return runs, self.counts[order[firsts[:-1]]]
-
 
 class Lexicon:
     """The chunks that open a string are numbered first, then those that continue one.
@@ -48,7 +40,6 @@ class Lexicon:
 
     def __init__(self, blocks: Iterable[Documents], cut: Cut | None, bounded: bool = False) -> None:
         self._openers, self._followers = Interner(), Interner(spaced=True)
-        self._cut = cut
         firsts, rests, lengths, taken = [], [], [], []
         for block in blocks:
             if cut is None:
@@ -90,7 +81,7 @@ class Lexicon:
         """The numbers of these spans as chunks after a space. New ones occur 0 times."""
         return self._followers.add(data, starts, stops) + len(self._openers)
 
-    def batches(self, mark_plain: bool = True) -> Iterator[Batch]:
+    def batches(self) -> Iterator[Batch]:
         counts = self.counts
         parts = ((self._openers.texts, 0, False), (self._followers.texts, len(self._openers), True))
         for texts, base, continues in parts:
@@ -98,11 +89,8 @@ class Lexicon:
             while first < len(texts):
                 end = np.searchsorted(texts.offsets, texts.offsets[first] + BATCH_BYTES)
                 stop = min(int(end), len(texts))
-                rows, plain = texts.rows(first, stop), None
-                if mark_plain and self._cut is not None:
-                    plain = _plain(rows.values, rows.offsets, continues, _forbidden(self._cut))
                 numbers = slice(base + first, base + stop)
-                yield Batch(Chunks(rows, continues, plain), numbers, counts[numbers])
+                yield Batch(Chunks(texts.rows(first, stop), continues), numbers, counts[numbers])
                 first = stop
 
     def per_document(self, values: Array) -> Array:
@@ -189,21 +177,6 @@ def _cut(data: Array, starts: Array, stops: Array, forbidden: Array) -> tuple[Ar
             count += 1
         per_document[d] = count - first
     return first_stops, spaces[:count], chunk_stops[:count], per_document
-
-
-@kernel
-def _plain(data: Array, offsets: Array, spaced: bool, forbidden: Array) -> Array:
-    """For each chunk, whether a cut may come before it and after any of its characters."""
-    plain = np.empty(len(offsets) - 1, np.bool_)
-    for row in range(len(plain)):
-        stop = offsets[row + 1]
-        char, at = read_char(data, offsets[row] + spaced, stop)
-        faults = forbidden[char]
-        while at < stop:
-            char, at = read_char(data, at, stop)
-            faults |= forbidden[char] & _NOT_AFTER
-        plain[row] = faults == 0
-    return plain
 
 
 @kernel

@@ -1,6 +1,6 @@
 """A whole corpus as its distinct pre-tokens, with counts per group."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -13,8 +13,11 @@ from tokwright.corpus.corpus import Corpus, Shard
 from tokwright.corpus.lexicon import Lexicon
 from tokwright.corpus.units import TextCounts, Unit, survey
 from tokwright.corpus.workers import Workers
+from tokwright.tokenizer.base import Tokenizer, tokenizer_of
 from tokwright.tokenizer.encode.cuts import Cut
 from tokwright.tokenizer.engines.pretokens import Pretokenizer
+from tokwright.tokenizer.model.definition import Definition
+from tokwright.tokenizer.model.models import ListedBPE
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +57,8 @@ def count_pretokens(
     """`cut` is the tokenizer's own. A pipeline that doesn't split yields the chunks of that cut."""
     known = Interner()
     groups: dict[str, GroupCounts] = {}
-    work = partial(_count_shard, pretokenizer, cut, specials, unit)
+    splitter = workers.counting(_without_a_model(pretokenizer))
+    work = partial(_count_shard, splitter, cut, specials, unit)
     for group, texts, counts, added, text in workers.map(work, corpus):
         rows = _intern(known, texts)
         if earlier := groups.get(group):
@@ -72,17 +76,22 @@ def count_pretokens(
     return PretokenCounts(known.texts.take(order), renumbered)
 
 
+def _without_a_model(pretokenizer: Pretokenizer) -> Tokenizer:
+    definition = Definition(replace(pretokenizer.pipeline, pattern=None), ListedBPE(vocab={"": 0}))
+    if definition.chunk_prefix != pretokenizer.chunk_prefix:
+        definition = replace(definition, word_prefix=pretokenizer.chunk_prefix)
+    return tokenizer_of(definition, "the pre-tokenizer")
+
+
 def _count_shard(
-    pretokenizer: Pretokenizer, cut: Cut | None, specials: str, unit: Unit | None, shard: Shard
+    splitter: Tokenizer, cut: Cut | None, specials: str, unit: Unit | None, shard: Shard
 ) -> tuple[str, Ragged, Array, int, TextCounts]:
     lexicon, known = Lexicon(shard.blocks, cut), Interner()
     rows, weights, added = [], [], 0
-    # Words can be joined into runs only if the pipeline parts them again.
-    for batch in lexicon.batches(mark_plain=bool(pretokenizer.pipeline.splitters)):
-        runs, uses = batch.counted_runs()
+    for batch in lexicon.batches():
         with blame(f"{shard.group} could not be split into pre-tokens"):
-            split = pretokenizer.split(runs, specials)
-        counts = np.repeat(uses, np.diff(split.offsets))
+            split = splitter.encoder.split(batch.chunks, specials)
+        counts = np.repeat(batch.counts, np.diff(split.offsets))
         added += int(counts[split.added].sum())
         rows.append(_intern(known, split.texts, ~split.added))
         weights.append(counts[~split.added])

@@ -81,6 +81,7 @@ def tally(
     workers: Workers,
     per_document: Callable[[DocumentLengths], None] | None = None,
 ) -> list[GroupTally]:
+    tokenizers = list(map(workers.counting, tokenizers))
     cuts = shared_cuts([tokenizer.cut(specials) for tokenizer in tokenizers])
     work = _Task(tokenizers, cuts, unit, specials, per_document is not None)
     groups: dict[str, GroupTally] = {}
@@ -131,9 +132,6 @@ class _Task:
                 tallies[i] = counted
                 if self.per_document:
                     by_document[:, i] = tokens
-            _count_pretokens(
-                [(self.tokenizers[i], tallies[i]) for i in members], batches, self.specials
-            )
         listed = DocumentLengths(shard.group, numbers, by_document, shard.blocks)
         return GroupTally(
             shard.group,
@@ -156,35 +154,22 @@ def _encode(
     histogram = np.zeros(len(tokenizer.vocabulary.tokens), np.int64)
     lengths = np.empty(len(lexicon), np.int32)
     result = TokenTally(histogram, histogram, np.zeros(BLOCKS, np.int64))
+    tokenizer.encoder.expect((batch.chunks for batch in batches), specials)
     for batch in batches:
         chunks, counts = batch.chunks, batch.counts
-        ids = tokenizer.encode_chunks(chunks, specials)
+        ids, pretokens, suspects, _ = tokenizer.encoded(chunks, specials)
         lengths[batch.rows] = ids.lengths
-        if not counts.any():  # words that only occur inside longer chunks
+        if not counts.any():  # These are words that occur only inside longer chunks.
             continue
         _add_to_histogram(histogram, ids.values, ids.offsets, counts)
-        result.loss.count(tokenizer.aligner.loss(chunks, ids, specials), batch, lexicon, numbers)
+        loss = tokenizer.aligner.loss(chunks, ids, specials, suspects)
+        result.loss.count(loss, batch, lexicon, numbers)
+        if pretokens is None and tokenizer.pipeline.splitters:
+            pretokens = tokenizer.pretokenizer.count(chunks, specials)
+        result.pretokens += 0 if pretokens is None else int(pretokens @ counts)
     result.ids = np.flatnonzero(histogram > 0)
     result.counts = histogram[result.ids]
     return result, lengths
-
-
-def _count_pretokens(
-    tallies: list[tuple[Tokenizer, TokenTally]], batches: list[Batch], specials: str
-) -> None:
-    """The floor: from the ids where they tell, else by running the pre-tokenizer alone."""
-    to_run = []
-    for tokenizer, counted in tallies:
-        if specials == "text" and (starts := tokenizer.starting_tokens) is not None:
-            counted.pretokens = int(counted.counts @ starts[counted.ids])
-        elif tokenizer.pipeline.splitters:
-            to_run.append((tokenizer.pretokenizer, counted))
-    for batch in batches:
-        if not (to_run and batch.counts.any()):
-            continue
-        runs, counts = batch.counted_runs()
-        for pretokenizer, counted in to_run:
-            counted.pretokens += int(pretokenizer.count(runs, specials) @ counts)
 
 
 @kernel

@@ -79,7 +79,7 @@ def survey(shard: Shard, lexicon: Lexicon, unit: Unit) -> Survey:
     totals = np.zeros(5, np.int64)
     chunk_units = np.empty(len(lexicon), np.int32)
     words = []
-    for batch in lexicon.batches(mark_plain=False):
+    for batch in lexicon.batches():
         texts, rows = batch.chunks.texts, batch.rows
         chars, found, *spans, weights = _scan(
             texts.values, texts.offsets, batch.counts, _classes(), unit.name == "whitespace", totals
@@ -98,9 +98,8 @@ def survey(shard: Shard, lexicon: Lexicon, unit: Unit) -> Survey:
         words.append((lexicon.add_words(block.data, block.starts, block.stops), weights))
     elif unit.name == "documents":
         document_units[:] = 1
-    word_counts = np.zeros(len(lexicon), np.int64)
-    for numbers, weights in words:
-        np.add.at(word_counts, numbers, weights)
+    numbers, weights = map(np.concatenate, zip(*words, strict=True))
+    word_counts = np.bincount(numbers, weights, len(lexicon)).astype(np.int64)
     return Survey(
         TextCounts(*np.append(totals, document_units.sum()).tolist()),
         document_units,

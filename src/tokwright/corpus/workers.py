@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from tokwright.core.errors import TokwrightError
 from tokwright.corpus.corpus import SHARD_BYTES, Corpus, Shard
 from tokwright.corpus.remote import RemoteRun
+from tokwright.tokenizer.base import Tokenizer
 
 T = TypeVar("T")
 
@@ -24,10 +25,16 @@ class Workers:
     """How many shards are worked on at once. By default, one per core."""
     executor: Executor | None = None
     progress: Progress | None = None
+    kernels: bool = False
+    """Whether to count with our own kernels, where they cover a tokenizer."""
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
             raise TokwrightError("--jobs must be at least 1")
+
+    def counting(self, tokenizer: Tokenizer) -> Tokenizer:
+        """The tokenizer as these workers count with it."""
+        return tokenizer.on_kernels if self.kernels else tokenizer
 
     def map(self, function: Callable[[Shard], T], corpus: Corpus) -> Iterator[T]:
         """The function's result for every shard, in the order that they finish."""

@@ -11,12 +11,11 @@ from tokwright.core.errors import EngineFailed, TokwrightError, blame, one_of
 from tokwright.core.ragged import Array, Ragged
 from tokwright.core.unicode import well_formed
 from tokwright.tokenizer.encode.cuts import Cut, safe_cut
-from tokwright.tokenizer.encode.runs import encode_in_runs, word_starts
-from tokwright.tokenizer.encode.unigram import UnigramShortcut
+from tokwright.tokenizer.encode.encoder import Encoded, Encoder, KernelEncoder
 from tokwright.tokenizer.engines.base import Engine
 from tokwright.tokenizer.engines.choose import engine_for
 from tokwright.tokenizer.engines.chunks import Chunks
-from tokwright.tokenizer.engines.pretokens import Pretokenizer, starting_tokens
+from tokwright.tokenizer.engines.pretokens import Pretokenizer
 from tokwright.tokenizer.formats.source import Origin
 from tokwright.tokenizer.model.config import Config
 from tokwright.tokenizer.model.definition import Definition
@@ -28,7 +27,6 @@ from tokwright.tokenizer.spans.reading import Piece, Reading
 
 Specials = Literal["text", "parse"]
 SPECIALS = ("text", "parse")
-_SHORTCUT_BYTES = 64 << 10
 _IN_MEMORY = Origin("tokenizer.json", "")
 
 
@@ -44,9 +42,11 @@ class Tokenizer:
     name: str
     engine: Engine = field(repr=False)
     origin: Origin = field(repr=False)
+    kernels: bool = field(default=False, repr=False)
+    """Whether `encode_chunks` runs on our kernels, where they cover the pipeline."""
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return type(self), (self.name, self.engine, replace(self.origin, path=None))
+        return type(self), (self.name, self.engine, replace(self.origin, path=None), self.kernels)
 
     def encode(self, text: str, specials: Specials = "text") -> list[int]:
         """The text's ids. With `specials="parse"`, a special token's string becomes its id.
@@ -118,7 +118,8 @@ class Tokenizer:
         described = {"name": self.name, "sha256": self.sha256, "format": self.format}
         if self.pipeline.pattern:
             described["pattern"] = self.pipeline.pattern
-        return described | {"engine": self.engine.library}
+        counter = "kernels" if self.encoder.uses_kernels("text") else "library"
+        return described | {"engine": self.engine.library, "counter": counter}
 
     @property
     def definition(self) -> Definition:
@@ -163,7 +164,7 @@ class Tokenizer:
 
     @cached_property
     def aligner(self) -> Aligner:
-        return Aligner(self.engine)
+        return Aligner(self.encoder)
 
     def cut(self, specials: str = "text") -> Cut | None:
         """Where documents can be cut without changing their ids; None if nowhere is known.
@@ -181,26 +182,26 @@ class Tokenizer:
         >>> tokwright.load("gpt2").encode_chunks(Chunks.of(["Hi", "Hello world"]))[1].tolist()
         [15496, 995]
         """
+        return self.encoded(chunks, specials).ids
+
+    def encoded(self, chunks: Chunks, specials: str) -> Encoded:
+        """As `encode_chunks`, with what else was learnt on the way.
+
+        >>> from tokwright.tokenizer.engines.chunks import Chunks
+        >>> tokwright.load("gpt2").encoded(Chunks.of(["Hello world"]), "text").ids.to_lists()
+        [[15496, 995]]
+        """
         with self._failing_to("encode the text"):
-            worth_it = specials == "text" and len(chunks.texts.values) >= _SHORTCUT_BYTES
-            if worth_it and self._shortcut:
-                return self._shortcut.encode_chunks(chunks)
-            in_runs = chunks.continues and chunks.plain is not None
-            if in_runs and (starts := self._word_starts[specials]) is not None:
-                return encode_in_runs(self.engine, chunks, specials, starts)
-            return self.engine.encode_chunks(chunks, specials)
+            return self.encoder.encode(chunks, specials)
 
     @cached_property
-    def starting_tokens(self) -> Array | None:
-        return starting_tokens(self.definition)
+    def encoder(self) -> Encoder:
+        return KernelEncoder(self.engine) if self.kernels else Encoder(self.engine)
 
     @cached_property
-    def _word_starts(self) -> dict[str, Array | None]:
-        return {specials: word_starts(self.definition, specials) for specials in SPECIALS}
-
-    @cached_property
-    def _shortcut(self) -> UnigramShortcut | None:
-        return UnigramShortcut(self.engine) if UnigramShortcut.suits(self.engine) else None
+    def on_kernels(self) -> "Tokenizer":
+        """The same tokenizer, counting with our kernels. It keeps their tables between runs."""
+        return self if self.kernels else replace(self, kernels=True)
 
     def _encode(self, text: str, specials: str) -> Array:
         one_of("specials", specials, SPECIALS)

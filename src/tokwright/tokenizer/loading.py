@@ -56,37 +56,44 @@ def load(spec: TokenizerSpec, *, pattern: str | None = None, name: str | None = 
     return tokenizer
 
 
-def load_offering(spec: object, pattern: str | None, name: str | None = None) -> Tokenizer:
-    """As `load`, but the pattern may go unused. `origin.pattern` then is None."""
+def load_offering(
+    spec: object, pattern: str | None, name: str | None = None, build: bool = True
+) -> Tokenizer:
+    """As `load`, but the pattern may go unused. `origin.pattern` then is None.
+
+    Without `build`, the library is not given the tokenizer until it is needed.
+    """
     if isinstance(spec, Tokenizer):
         return spec if name in (None, spec.name) else replace(spec, name=name or spec.name)
     if not isinstance(spec, str | os.PathLike):
         with blame(name := name or live.default_name(spec)):
-            return _built(live.read(spec), name)
+            return _built(live.read(spec), name, build)
     label, source = split_label(os.fspath(spec))
     name = name or label or source
     with blame(source or repr(source)):
         path = Path(source).expanduser()
         if source and os.path.exists(path):
-            return load_path(path, name, pattern)
+            return load_path(path, name, pattern, build)
         if isinstance(spec, os.PathLike) or _is_local(source.partition("@")[0]):
             raise TokwrightError("no such file or folder")
         try:
-            return load_named(source, name, pattern)
+            return load_named(source, name, pattern, build)
         except NoSuchModel as error:
             raise NoSuchModel(f"no such file or folder, and {error.fault}", error.advice) from None
 
 
-def load_path(path: Path, name: str, pattern: str | None = None) -> Tokenizer:
+def load_path(path: Path, name: str, pattern: str | None = None, build: bool = True) -> Tokenizer:
     """Load a file or a folder, and never a name."""
-    return _built(_read(path, pattern), name)
+    return _built(_read(path, pattern), name, build)
 
 
-def load_named(source: str, name: str, pattern: str | None = None) -> Tokenizer:
+def load_named(source: str, name: str, pattern: str | None = None, build: bool = True) -> Tokenizer:
     """Load a tiktoken name or a Hugging Face id, and never a local path."""
     if _TIKTOKEN_NAME.fullmatch(source):
         definition = ranks.named(source)
-        return _built((definition, Origin("tiktoken name", sha256(ranks.write(definition)))), name)
+        return _built(
+            (definition, Origin("tiktoken name", sha256(ranks.write(definition)))), name, build
+        )
     from tokwright.tokenizer.formats import hub
 
     source = regex.sub(r"^gpt2(?=@|$)", "openai-community/gpt2", source)
@@ -94,15 +101,15 @@ def load_named(source: str, name: str, pattern: str | None = None) -> Tokenizer:
     definition, origin = _read(path, pattern)
     if unchecked:
         logging.getLogger("tokwright").warning("%s is from the cache: %s.", source, unchecked)
-    return _built((definition, replace(origin, hub_id=source, unchecked=unchecked)), name)
+    return _built((definition, replace(origin, hub_id=source, unchecked=unchecked)), name, build)
 
 
-def load_model_alone(spec: object, name: str) -> Tokenizer:
+def load_model_alone(spec: object, name: str, build: bool) -> Tokenizer:
     """Load a tokenizer of which only the model will run, so that it needs no split pattern."""
     try:
-        return load_offering(spec, None, name)
+        return load_offering(spec, None, name, build)
     except PipelineNeeded:
-        return load_offering(spec, UNSPLIT, name)
+        return load_offering(spec, UNSPLIT, name, build)
 
 
 def list_specs(specs: object) -> list[tuple[object, str | None]]:
@@ -114,7 +121,9 @@ def list_specs(specs: object) -> list[tuple[object, str | None]]:
     return [(specs, None)]
 
 
-def load_all(specs: object, pattern: str | None = None, distinct: bool = True) -> list[Tokenizer]:
+def load_all(
+    specs: object, pattern: str | None = None, distinct: bool = True, build: bool = True
+) -> list[Tokenizer]:
     """Load one spec, several, or `{label: spec}`, side by side.
 
     `pattern` goes to the files that need one. If none does, it overrides that of known files.
@@ -125,7 +134,7 @@ def load_all(specs: object, pattern: str | None = None, distinct: bool = True) -
 
     def attempt(item: tuple[object, str | None]) -> Tokenizer | None:
         try:
-            return load_offering(item[0], None, item[1])
+            return load_offering(item[0], None, item[1], build)
         except PatternNeeded:
             if pattern is None:
                 raise
@@ -136,7 +145,7 @@ def load_all(specs: object, pattern: str | None = None, distinct: bool = True) -
     if pattern is not None and all(loaded):
         loaded = [None if t and t.format in detect.TAKES_PATTERN else t for t in loaded]
     tokenizers = [
-        tokenizer or load_offering(spec, pattern, name)
+        tokenizer or load_offering(spec, pattern, name, build)
         for tokenizer, (spec, name) in zip(loaded, named, strict=True)
     ]
     if pattern is not None and all(t.origin.pattern != pattern for t in tokenizers):
@@ -159,8 +168,9 @@ def _read(path: Path, pattern: str | None) -> Source:
     return folder.read(path, pattern) if path.is_dir() else detect.read(path, pattern)
 
 
-def _built(source: Source, name: str) -> Tokenizer:
+def _built(source: Source, name: str, build: bool) -> Tokenizer:
     """A file that its library refuses fails here, and not in the middle of a run."""
     tokenizer = tokenizer_of(source[0], name, source[1])
-    tokenizer.engine.build()
+    if build:
+        tokenizer.engine.build()
     return tokenizer

@@ -11,6 +11,7 @@ from tokwright.commands.audit.finding import Finding
 from tokwright.commands.audit.result import Audit
 from tokwright.commands.audit.under_trained import UnderTrained, under_trained
 from tokwright.commands.corpus_options import CorpusSpec, ReadingOptions, open_corpus
+from tokwright.commands.counting import CounterName, load_for_counting, with_counter
 from tokwright.commands.options import Tokenizers
 from tokwright.commands.signature import signature
 from tokwright.core.data import Row
@@ -18,7 +19,6 @@ from tokwright.core.errors import EngineFailed
 from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.base import Tokenizer
-from tokwright.tokenizer.loading import load_all
 
 
 def audit(
@@ -27,6 +27,7 @@ def audit(
     *,
     weights: bool = False,
     pattern: str | None = None,
+    counter: CounterName = "auto",
     jobs: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -46,9 +47,10 @@ def audit(
         >>> tokwright.audit("gpt2", {"en": ["Hello world"]}).passed
         True
     """
-    corpus, workers = open_corpus(corpus, options), Workers(jobs, executor, progress)
+    corpus = open_corpus(corpus, options)
+    workers = with_counter(Workers(jobs, executor, progress), counter, corpus)
     warm_up()
-    loaded = load_all(tokenizers, pattern)
+    loaded = load_for_counting(tokenizers, pattern, workers)
     trained = _under_trained(loaded) if weights else {}
     unusual = for_each(text_checks.try_unusual, loaded, workers)
     broken = [t for t, rows in zip(loaded, unusual, strict=True) if text_checks.is_broken(rows)]

@@ -11,6 +11,7 @@ from tokwright.commands.compare.result import Comparison
 from tokwright.commands.compare.rows import group_row, groups_with_draws, reference_group
 from tokwright.commands.compare.verdict import pair_ratios, special_strings, summary_row, verdict
 from tokwright.commands.corpus_options import CorpusOptions, CorpusSpec, UnitName, open_corpus
+from tokwright.commands.counting import CounterName, load_for_counting, with_counter
 from tokwright.commands.lengths import lengths_of
 from tokwright.commands.options import Tokenizers
 from tokwright.commands.per_document import DocumentList
@@ -24,7 +25,6 @@ from tokwright.corpus.tally import BLOCKS, tally
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.base import Specials
-from tokwright.tokenizer.loading import load_all
 
 
 def compare(
@@ -39,6 +39,7 @@ def compare(
     per_document: bool = False,
     metrics: str | Sequence[str] = (),
     seed: int = 0,
+    counter: CounterName = "auto",
     jobs: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -64,14 +65,14 @@ def compare(
     """
     view = partial(present.view, metrics=present.choose_metrics(metrics))
     corpus, counted = open_corpus(corpus, options), Unit.of(unit, unit_pattern)
-    workers = Workers(jobs, executor, progress)
+    workers = with_counter(Workers(jobs, executor, progress), counter, corpus)
     if reference is not None and not corpus.parallel:
         raise TokwrightError("--reference needs --parallel: premiums compare the same content")
     if seed < 0:
         raise TokwrightError("--seed must not be negative")
 
     warm_up()
-    loaded = load_all(tokenizers, pattern)
+    loaded = load_for_counting(tokenizers, pattern, workers)
     names = [tokenizer.name for tokenizer in loaded]
     listed = DocumentList(names) if per_document else None
     tallies = tally(loaded, corpus, counted, specials, workers, listed.add if listed else None)

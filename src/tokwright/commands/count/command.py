@@ -12,6 +12,7 @@ from tokwright.commands.corpus_options import CorpusSpec, ReadingOptions, open_c
 from tokwright.commands.count.inputs import Prices, parse_prices, prices_for, read_templates
 from tokwright.commands.count.result import Count
 from tokwright.commands.count.view import HISTOGRAM_BINS, view
+from tokwright.commands.counting import CounterName, load_for_counting, with_counter
 from tokwright.commands.lengths import MOST_BINS, percentiles
 from tokwright.commands.options import StrPath, Tokenizers
 from tokwright.commands.per_document import DocumentList
@@ -27,7 +28,6 @@ from tokwright.corpus.workers import Progress, Workers
 from tokwright.render.view import listing
 from tokwright.tokenizer.base import Specials, Tokenizer
 from tokwright.tokenizer.chat.template import ChatTemplate
-from tokwright.tokenizer.loading import load_all
 
 
 def count(
@@ -41,6 +41,7 @@ def count(
     per_document: bool = False,
     specials: Specials = "text",
     pattern: str | None = None,
+    counter: CounterName = "auto",
     jobs: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -68,7 +69,7 @@ def count(
         (7, 5, 1, 1.4e-05)
     """
     opened = open_corpus(corpus, options).with_conversations()
-    workers, stated_prices = Workers(jobs, executor, progress), parse_prices(price)
+    stated_prices = parse_prices(price)
     if "parallel" in options:
         raise TypeError("unexpected keyword argument 'parallel'")
     if context is not None and context < 1:
@@ -78,7 +79,8 @@ def count(
     templates = None if chat_template is None else read_templates(chat_template)
 
     warm_up()
-    loaded = load_all(tokenizers, pattern)
+    workers = with_counter(Workers(jobs, executor, progress), counter, opened)
+    loaded = load_for_counting(tokenizers, pattern, workers)
     names = [tokenizer.name for tokenizer in loaded]
     prices = prices_for(names, stated_prices)
     feeds = [Feed(t, 0, None) if bare else _as_its_model_is_fed(t, templates) for t in loaded]

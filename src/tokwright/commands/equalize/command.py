@@ -11,6 +11,7 @@ from tokwright.commands.corpus_options import (
     UnitName,
     check_corpus_options,
 )
+from tokwright.commands.counting import CounterName, with_counter
 from tokwright.commands.diff.pair import Pair
 from tokwright.commands.editing.destination import Destination
 from tokwright.commands.editing.effect import effects, summarized
@@ -49,6 +50,7 @@ def equalize(
     unit_pattern: str | None = None,
     specials: Specials = "text",
     pattern: str | None = None,
+    counter: CounterName = "auto",
     jobs: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -84,7 +86,8 @@ def equalize(
     held_out = None if held_out is None else Rereadable(held_out, **alike)
     kept = tuple(list_strings("kept group", keep))
     request = Request(max_vocab, max_delete, kept, exact, keep_marks, specials)
-    counted, workers = Unit.of(unit, unit_pattern), Workers(jobs, executor, progress)
+    counted = Unit.of(unit, unit_pattern)
+    workers = with_counter(Workers(jobs, executor, progress), counter, corpus)
     check_request(tokenizer, request)
     given = {"corpus": corpus, "held_out": held_out, "sample": Corpus()}
     texts = {split: text for split, text in given.items() if text is not None}
@@ -129,7 +132,7 @@ def equalize(
 
     data = {
         "signature": signature(
-            [tokenizer, saved],
+            map(workers.counting, [tokenizer, saved]),
             **corpus.conventions(),
             **vars(request),
             unit=counted.name,

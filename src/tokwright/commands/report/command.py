@@ -7,6 +7,7 @@ from tokwright.commands.audit.checks import run_checks
 from tokwright.commands.bench.command import bench
 from tokwright.commands.compare.command import compare
 from tokwright.commands.corpus_options import CorpusOptions, CorpusSpec, UnitName, open_corpus
+from tokwright.commands.counting import CounterName, load_for_counting, with_counter
 from tokwright.commands.morphology.command import GoldSpec, morphology
 from tokwright.commands.morphology.scores import LONG_WORDS
 from tokwright.commands.options import Strings, StrPath, Tokenizers, list_strings
@@ -19,7 +20,6 @@ from tokwright.core.files import refuse_overwriting
 from tokwright.corpus.lexicon import warm_up
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.base import Specials
-from tokwright.tokenizer.loading import load_all
 
 
 def report(
@@ -36,6 +36,7 @@ def report(
     words: Strings = (),
     speed: bool = True,
     seed: int = 0,
+    counter: CounterName = "auto",
     jobs: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -61,14 +62,15 @@ def report(
         2
     """
     target = None if output is None else page_path(output)
-    corpus, workers = open_corpus(corpus, options), Workers(jobs, executor, progress)
+    corpus = open_corpus(corpus, options)
+    workers = with_counter(Workers(jobs, executor, progress), counter, corpus)
     refuse_overwriting(filter(None, [target]), corpus.files)
     warm_up()
     painter = ThreadPoolExecutor(1)
     if target and WRITERS[target.suffix.lower()] is page.to_html:
         painter.submit(page.warm_up)
 
-    loaded = load_all(tokenizers, pattern)
+    loaded = load_for_counting(tokenizers, pattern, workers)
     # This comes first, so that a bad gold file is refused before the long pass over the corpus.
     segmented = morphology(loaded, gold, words=list_strings("word", words) or LONG_WORDS)
     compared = compare(
@@ -79,6 +81,7 @@ def report(
         unit_pattern=unit_pattern,
         specials=specials,
         seed=seed,
+        counter=counter,
         jobs=jobs,
         executor=executor,
         progress=progress,

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from tokwright.commands.corpus_options import CorpusSpec, ReadingOptions, check_corpus_options
+from tokwright.commands.counting import CounterName, with_counter
 from tokwright.commands.options import StrPath, Tokenizers
 from tokwright.commands.result import Result
 from tokwright.commands.tables import view as present
@@ -35,6 +36,7 @@ def tables(
     exact_spelling: bool = False,
     output: StrPath | None = None,
     pattern: str | None = None,
+    counter: CounterName = "auto",
     jobs: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -80,8 +82,9 @@ def tables(
     if isinstance(morphemes, str | os.PathLike):
         morphemes = read_morphemes(_path(morphemes))
     listed = None if morphemes is None else Morphemes(set(morphemes) - {""}, exact_spelling)
-    workers = Workers(jobs, executor, progress)
     source = Corpus(corpus, **options) if dictionary is None else read_dictionary(_path(dictionary))
+    text = source if isinstance(source, Corpus) else len(source.types.values)
+    workers = with_counter(Workers(jobs, executor, progress), counter, text)
     data = run_study(members, source, listed, workers, pattern)
     if output is not None:
         files = {_path(output) / name: text.encode() for name, text in _files(data).items()}

@@ -39,7 +39,7 @@ class Segmenter:
             entries = Ragged(np.delete(entries.values, spaces), offsets)
         with blame(f"{self._tokenizer.name} could not segment the types"):
             if self._byte_level:
-                return self._tokenizer.engine.segment(entries)
+                return self._tokenizer.encoder.segment(entries)
             partial = np.flatnonzero(is_partial(decode(entries)))
             if not len(partial):
                 return self._encode(entries)
@@ -52,7 +52,7 @@ class Segmenter:
         """A model of characters has its own way to write a space."""
         spelling = [bytes([byte]) for byte in range(256)]
         spelling[ord(" ")] = self.space or b" "
-        return self._tokenizer.engine.segment(texts.expand(Ragged.of_bytes(spelling)))
+        return self._tokenizer.encoder.segment(texts.expand(Ragged.of_bytes(spelling)))
 
     def _around_stray_bytes(self, entries: Ragged) -> Ragged:
         """A model of characters cannot be given bytes that are not UTF-8.

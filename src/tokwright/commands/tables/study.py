@@ -111,11 +111,13 @@ class _Study:
             self.workers.progress(len(self.rows), len(self.members))
         member = self.members[place]
         splits = dictionary is None and isinstance(self.source, Corpus)
+        build = not self.workers.kernels
         if splits:
-            tokenizer = load_offering(member.path, self.pattern, member.name)
+            tokenizer = load_offering(member.path, self.pattern, member.name, build)
             self.pattern_used |= tokenizer.origin.pattern is not None
         else:
-            tokenizer = load_model_alone(member.path, member.name)
+            tokenizer = load_model_alone(member.path, member.name, build)
+        tokenizer = self.workers.counting(tokenizer)
         segmenter = Segmenter(tokenizer)
         dictionary = dictionary or self._dictionary(tokenizer, segmenter.space)
         jobs = min(self.workers.jobs or cores(), cores())

@@ -16,6 +16,7 @@ from tokwright.commands.corpus_options import (
     UnitName,
     check_corpus_options,
 )
+from tokwright.commands.counting import CounterName, with_counter
 from tokwright.commands.options import Strings, StrPath
 from tokwright.commands.signature import signature
 from tokwright.commands.train import recipe as recipes
@@ -62,6 +63,7 @@ def train(
     unit: UnitName = "words",
     unit_pattern: str | None = None,
     specials: Specials | None = None,
+    counter: CounterName = "auto",
     jobs: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -115,8 +117,9 @@ def train(
         recipes.read_superword(superword, transition, sample_mb, seed),
     )
     specials = specials or ("parse" if superword else "text")
-    cost_unit, workers = Unit.of(unit, unit_pattern), Workers(jobs, executor, progress)
+    cost_unit = Unit.of(unit, unit_pattern)
     corpora = _open(recipe, corpus, dev, held_out, options)
+    workers = with_counter(Workers(jobs, executor, progress), counter, corpora["corpus"])
     inputs = [path for text in corpora.values() for path in text.files]
     if chat_template is not None:
         inputs.append(Path(chat_template).expanduser())
@@ -143,7 +146,7 @@ def train(
     curve = curve_of(rows, models)
     data = {
         "signature": signature(
-            [model.saved for model in models],
+            [workers.counting(model.saved) for model in models],
             **corpora["corpus"].conventions(),
             vocab_size=recipe.sizes[-1],
             objective=objective,

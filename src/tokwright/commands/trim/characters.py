@@ -40,7 +40,7 @@ def corpus_characters(tokenizer: Tokenizer, corpus: Corpus, workers: Workers) ->
 def _in_shard(normalizing: Tokenizer | None, shard: Shard) -> Array:
     table = np.zeros(CODE_POINTS, np.bool_)
     for _, lexicon in lexicons(shard, None if normalizing else Cut()):
-        for batch in lexicon.batches(mark_plain=False):
+        for batch in lexicon.batches():
             table[decode(batch.chunks.texts).values] = True
             if normalizing:
                 table[decode(normalizing.engine.normalize(batch.chunks)).values] = True

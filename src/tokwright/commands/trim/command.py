@@ -6,6 +6,7 @@ from typing import Unpack
 from tokwright.build.costs import Rereadable
 from tokwright.build.renumber import applied, change_to_subset
 from tokwright.commands.corpus_options import CorpusSpec, ReadingOptions, check_corpus_options
+from tokwright.commands.counting import CounterName, with_counter
 from tokwright.commands.diff.pair import Pair
 from tokwright.commands.editing.destination import Destination
 from tokwright.commands.editing.effect import effects, summarized
@@ -35,6 +36,7 @@ def trim(
     force: bool = False,
     specials: Specials = "text",
     pattern: str | None = None,
+    counter: CounterName = "auto",
     jobs: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -62,7 +64,7 @@ def trim(
     texts = {"corpus": (corpus := Rereadable(corpus, **options))}
     if held_out is not None:
         texts["held_out"] = Rereadable(held_out, **options)
-    workers = Workers(jobs, executor, progress)
+    workers = with_counter(Workers(jobs, executor, progress), counter, corpus)
     destination = Destination(tokenizer, output, texts.values(), weights=weights, force=force)
     definition, positions = destination.definition, destination.positions
     if obstacle := positions.obstacle(shrinking=True):
@@ -104,7 +106,10 @@ def trim(
         notes.append("Pass --held-out to see how many unseen documents change.")
     data = {
         "signature": signature(
-            [tokenizer, saved], **corpus.conventions(), max_vocab=max_vocab, specials=specials
+            map(workers.counting, [tokenizer, saved]),
+            **corpus.conventions(),
+            max_vocab=max_vocab,
+            specials=specials,
         ),
         "rows": rows,
         "vocabulary": summarized(change),

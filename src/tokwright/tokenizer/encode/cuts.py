@@ -12,6 +12,7 @@ import regex
 
 from tokwright.core.data import Json
 from tokwright.core.hashing import short_hash
+from tokwright.tokenizer.formats.charsmap_steps import is_guard
 from tokwright.tokenizer.model.definition import Definition
 from tokwright.tokenizer.model.models import BPE
 from tokwright.tokenizer.model.patterns import at_a_space
@@ -32,7 +33,7 @@ KNOWN_CHARSMAPS = {
 }
 _CHARACTERWISE = {"NFC", "NFD", "NFKC", "NFKD", "Lowercase", "Nmt"}
 _DELETING = {"BertNormalizer", "StripAccents", "Strip"}
-DROPS_WHITESPACE = {"WhitespaceSplit", "Whitespace", "BertPreTokenizer"}
+_DROPS_WHITESPACE = {"WhitespaceSplit", "Whitespace", "BertPreTokenizer"}
 _SPACE_RUNS = ({"Regex": " {2,}"}, {"Regex": r"\s+"}, {"Regex": " +"})
 # Past this many exceptions, a cut would spoil the lexicon for the tokenizers that share it.
 _MAX_EXCEPTIONS = 16
@@ -76,11 +77,19 @@ def known_charsmap(step: Json) -> bytes | None:
 def _normalizes_locally(definition: Definition) -> bool:
     pipeline = definition.pipeline
     first = [step["type"] for step in pipeline.pre_tokenizers[:1]]
-    drops_whitespace = bool(DROPS_WHITESPACE.intersection(first)) and pipeline.space == " "
+    # Deleting a character can leave a space at a chunk's edge, next to the space of a cut. That
+    # is harmless only if every space stays a space, and is then dropped.
+    rewritten = any(
+        step.get("pattern") in (*_SPACE_RUNS, {"String": " "}) and step["content"] != " "
+        for step in pipeline.normalizers
+    )
+    drops_whitespace = bool(_DROPS_WHITESPACE.intersection(first)) and not rewritten
     if pipeline.has("Prepend") and (pipeline.splitters or pipeline.space != MARKER):
         return False
 
     def is_local(step: Json) -> bool:
+        if is_guard(step):  # It looks only at a mark and the letters before it.
+            return True
         if step == TRIM:
             return (
                 definition.chunk_prefix != " "
@@ -112,7 +121,7 @@ def _splits_at_spaces(pipeline: Pipeline) -> bool:
             return step.get("split") is not False and space in (" ", step["replacement"])
         if kind == "ByteLevel":
             return step.get("use_regex") is not False and space == " "
-        if kind in DROPS_WHITESPACE:
+        if kind in _DROPS_WHITESPACE:
             return space == " "
         if kind == "Split" and step["pattern"] == {"String": space}:
             return (

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tokwright.core.ragged import Array, Ragged
 from tokwright.tokenizer.engines.chunks import Chunks
-from tokwright.tokenizer.engines.pretokens import Pretokenizer
+from tokwright.tokenizer.engines.pretokens import Pretokenizer, Pretokens
 from tokwright.tokenizer.model.definition import Definition
 
 
@@ -56,13 +56,16 @@ class Engine(ABC):
 
     def normalize(self, chunks: Chunks, specials: str = "text") -> Ragged:
         """The normalizer alone: each chunk as the UTF-8 that the pre-tokenizer is given."""
-        parts = self._normalizer.split(chunks, specials)
-        return Ragged(parts.texts.values, parts.texts.offsets[parts.offsets])
+        return self._normalizer.split(chunks, specials).joined()
 
     @cached_property
     def pretokenizer(self) -> Pretokenizer:
         """The stages before the model."""
         return Pretokenizer(self.definition.pipeline, self.definition.chunk_prefix)
+
+    def splits_as(self, chunks: Chunks, pretokens: Pretokens, specials: str) -> Array:
+        """For each chunk, whether the library itself gives its model these pre-tokens."""
+        return self.pretokenizer.split(chunks, specials).equals(pretokens)
 
     @abstractmethod
     def segment(self, pretokens: Ragged) -> Ragged:

@@ -10,13 +10,13 @@ import numpy as np
 
 from tokwright.core.jit import kernel
 from tokwright.core.ragged import Array, Ragged, as_array
+from tokwright.core.unicode import distinct_chars
 
 # Engines are given this as an extra added token, which isolates the texts on either side of it.
 # Text that holds it needs a second copy of the engine, so it is a pair that real text lacks.
 SEPARATOR = "\x1f\x02"
 # From 16 KiB on, `tokenizers` 1.x hands each chunk to its thread pool, at three times the cost.
 _CALL_BYTES = 12 << 10
-_RUN_BYTES = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +25,6 @@ class Chunks:
 
     texts: Ragged
     continues: bool = False
-    plain: Array | None = None
-    """If known, which texts are one word that may stand on either side of a cut."""
 
     @classmethod
     def of(cls, texts: Iterable[str], continues: bool = False) -> Self:
@@ -36,21 +34,12 @@ class Chunks:
         return len(self.texts)
 
     def take(self, rows: Array) -> "Chunks":
-        plain = None if self.plain is None else self.plain[rows]
-        return Chunks(self.texts.take(rows), self.continues, plain)
+        return Chunks(self.texts.take(rows), self.continues)
 
     @cached_property
-    def runs(self) -> tuple["Chunks", Array]:
-        return self.runs_of(np.zeros(len(self), np.int64))
-
-    def runs_of(self, keys: Array) -> tuple["Chunks", Array]:
-        """Plain neighbours with equal keys as one text; and the offsets of the rows in each."""
-        offsets, opens = self.texts.offsets, np.ones(len(self) + 1, np.bool_)
-        if self.continues and self.plain is not None:
-            alike = (np.diff(keys) == 0) & (np.diff(offsets[:-1] // _RUN_BYTES) == 0)
-            opens[1:-1] = ~(alike & self.plain[1:] & self.plain[:-1])
-        firsts = np.flatnonzero(opens)
-        return Chunks(Ragged(self.texts.values, offsets[firsts]), self.continues), firsts
+    def characters(self) -> Array:
+        """The distinct code points."""
+        return distinct_chars(self.texts.values)
 
     @cached_property
     def _joined(self) -> list[str] | None:

@@ -1,6 +1,6 @@
 """Pre-tokens from the real engine, by running a pipeline in front of a trivial model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,7 @@ from tokwright.tokenizer.engines.chunks import Chunks
 from tokwright.tokenizer.engines.runner import Runner
 from tokwright.tokenizer.model.alphabet import ALPHABET
 from tokwright.tokenizer.model.definition import Definition
-from tokwright.tokenizer.model.models import ListedBPE, Model, Unigram, WordLevel, WordPiece
+from tokwright.tokenizer.model.models import ListedBPE, Model, WordLevel
 from tokwright.tokenizer.model.patterns import PATTERNS
 from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, Pipeline, split_step
 
@@ -21,7 +21,7 @@ _LETTERS = frozenset(ALPHABET)
 _WHAT = "`tokenizers` could not run the pre-tokenizer"
 # Each is one word, with vowel signs or accents that are combining marks.
 _MARKED_WORDS = ("हिन्दी", "বাংলা", "தமிழ்", "ที่นี่", "كَتَبَ")
-# In `spell`: below CONTINUES a byte starts a pre-token, and from ADDED on an id is an added token.
+# In `_spell`: below CONTINUES a byte starts a pre-token, and from ADDED on an id is an added token.
 CONTINUES, ADDED = 256, 512
 
 
@@ -34,26 +34,28 @@ class Pretokens:
     added: Array
     """For each row, whether it is an added token, which the model never sees."""
 
+    def joined(self) -> Ragged:
+        """Each chunk's pre-tokens end to end."""
+        return Ragged(self.texts.values, self.texts.offsets[self.offsets])
 
-def starting_tokens(definition: Definition) -> Array | None:
-    """For each id, whether it starts a pre-token, where the id alone tells. Specials are text."""
-    last, vocabulary = definition.pipeline.pre_tokenizers[-1:], definition.vocabulary
-    match definition.model, last:
-        case WordPiece(prefix="##"), [{"type": "BertPreTokenizer"}]:
-            unknown_starts = True
-        case Unigram(), [{"type": "Metaspace"} as step] if (
-            step.get("split") is not False
-            and step.get("prepend_scheme", "always") == "always"
-            and step["replacement"] in definition.model.spellings
-        ):
-            unknown_starts = False
-        case _:
-            return None
-    starts = vocabulary.packed.starts_with_space()
-    starts[list(vocabulary.added)] = True
-    if vocabulary.unknown is not None:
-        starts[vocabulary.unknown] = unknown_starts
-    return starts
+    def replace(self, chunks: Array, others: "Pretokens") -> "Pretokens":
+        """A copy in which these chunks have the pre-tokens of `others`."""
+        mine = Ragged(np.arange(len(self.added)), self.offsets)
+        rows = mine.replace(
+            chunks, Ragged(len(self.added) + np.arange(len(others.added)), others.offsets)
+        )
+        added = np.append(self.added, others.added)[rows.values]
+        return Pretokens((self.texts + others.texts).take(rows.values), rows.offsets, added)
+
+    def equals(self, other: "Pretokens") -> Array:
+        """For each chunk, whether the other's are the same. All added tokens count as equal."""
+        (sizes, text), (other_sizes, other_text) = self._comparable(), other._comparable()
+        return sizes.equals(other_sizes) & text.equals(other_text)
+
+    def _comparable(self) -> tuple[Ragged, Ragged]:
+        sizes, edges = np.where(self.added, 0, self.texts.lengths), self.texts.offsets[:-1]
+        texts = Ragged.of_spans(self.texts.values, edges, edges + sizes)
+        return Ragged(sizes, self.offsets), replace(self, texts=texts).joined()
 
 
 @dataclass(frozen=True)
@@ -66,25 +68,38 @@ class Pretokenizer:
         with blame(_WHAT):
             return self._counter.encode_chunks(chunks, specials).lengths
 
-    def spell(self, chunks: Chunks, specials: str) -> Ragged:
+    def _spell(self, chunks: Chunks, specials: str) -> Ragged:
         """Each chunk as the model is given it, one id per byte."""
         with blame(_WHAT):
             return self._speller.encode_chunks(chunks, specials)
 
     def split(self, chunks: Chunks, specials: str) -> Pretokens:
-        ids = self.spell(chunks, specials)
+        ids = self._spell(chunks, specials)
         vocabulary = self._speller.definition.vocabulary
         is_start = (ids.values < CONTINUES) | (ids.values >= ADDED)
         starts = np.flatnonzero(is_start)
         texts = Ragged(ids.values, np.append(starts, len(ids.values))).expand(vocabulary.packed)
         firsts = ids.values[starts]
         added = (firsts >= ADDED) | (
-            np.isin(firsts, self.lookalikes(specials)) & (texts.lengths == 1)
+            np.isin(firsts, self._lookalikes(specials)) & (texts.lengths == 1)
         )
         return Pretokens(texts, offsets_of(is_start)[ids.offsets], added)
 
-    def lookalikes(self, specials: str) -> list[int]:
-        """The ids that `spell` gives to added tokens which are one letter of the byte alphabet."""
+    def is_exact(self, specials: str) -> bool:
+        """Whether `split` gives just what the model is given, and tells every added token."""
+        kinds = [step["type"] for step in self.pipeline.pre_tokenizers]
+        after_bytes = kinds[kinds.index("ByteLevel") + 1 :] if "ByteLevel" in kinds else []
+        return not ({"ByteLevel", "Metaspace"} & set(after_bytes) or self._clashes[specials])
+
+    @cached_property
+    def _clashes(self) -> dict[str, bool]:
+        """Whether some added token is spelled like an entry of the trivial model."""
+        spelled = self._speller.definition.model.spellings
+        matched = self.pipeline.matched_tokens
+        return {x: any(t.content in spelled for t in matched(x)) for x in ("text", "parse")}
+
+    def _lookalikes(self, specials: str) -> list[int]:
+        """The ids that `_spell` gives to added tokens which are one letter of the byte alphabet."""
         matched = self.pipeline.matched_tokens(specials)
         return [ALPHABET.index(t.content) for t in matched if t.content in _LETTERS]
 

@@ -11,6 +11,7 @@ from tokwright.core.ragged import Array, Ragged
 from tokwright.tokenizer.engines.added import TokenFinder
 from tokwright.tokenizer.engines.base import Calls, Engine
 from tokwright.tokenizer.engines.chunks import Chunks
+from tokwright.tokenizer.engines.pretokens import Pretokens
 from tokwright.tokenizer.formats.sentencepiece import parse
 from tokwright.tokenizer.model.definition import Definition
 from tokwright.tokenizer.model.pipeline import MARKER, TRIM
@@ -59,6 +60,9 @@ class SentencePieceEngine(Engine):
         """`tokenizers` reads the same rules differently on decomposed text, so ask this library."""
         texts = chunks.strings(self.definition.chunk_prefix)
         return Ragged.of_bytes([self._processor.normalize(text).encode() for text in texts])
+
+    def splits_as(self, chunks: Chunks, pretokens: Pretokens, specials: str) -> Array:
+        return self.normalize(chunks).equals(pretokens.joined())
 
     def segment(self, pretokens: Ragged) -> Ragged:
         return self._encode_all(self._model_alone, Chunks(pretokens).strings())

@@ -3,6 +3,7 @@
 import unicodedata
 from contextlib import suppress
 from functools import cached_property, partial
+from itertools import pairwise
 
 import numpy as np
 import regex
@@ -12,6 +13,7 @@ from tokwright.core.ragged import Array, Ragged
 from tokwright.tokenizer.engines.added import TokenFinder
 from tokwright.tokenizer.engines.base import Calls, Engine
 from tokwright.tokenizer.engines.chunks import SEPARATOR, Chunks, split_ids
+from tokwright.tokenizer.engines.pretokens import Pretokens
 from tokwright.tokenizer.model.definition import Definition
 from tokwright.tokenizer.model.models import RankedBPE
 from tokwright.tokenizer.model.pipeline import AddedToken
@@ -53,6 +55,26 @@ class TiktokenEngine(Engine):
         """From the vocabulary, since tiktoken picks at random between two names of one id."""
         tokens = self.definition.vocabulary.tokens
         return b"".join(tokens[token_id] for token_id in ids).decode(errors="replace")
+
+    def splits_as(self, chunks: Chunks, pretokens: Pretokens, specials: str) -> Array:
+        """tiktoken cannot split alone. So it is given a vocabulary of the expected pre-tokens, and
+        of each two neighbours as one, which it would use if it failed to split them."""
+        parts = pretokens.texts.to_bytes()
+        tokens = [*(bytes([byte]) for byte in range(256)), *parts, *map(b"".join, pairwise(parts))]
+        ranks = {token: rank for rank, token in enumerate(filter(None, dict.fromkeys(tokens)))}
+        encoding = tiktoken.Encoding(
+            "trial", pat_str=self._pattern, mergeable_ranks=ranks, special_tokens={}
+        )
+        texts = chunks.strings()
+        if self._nfc:
+            texts = [unicodedata.normalize("NFC", text) for text in texts]
+        expected = Ragged(
+            np.array([ranks.get(part, -1) for part in parts], np.int32), pretokens.offsets
+        )
+        has_added = Ragged(pretokens.added, pretokens.offsets).sums() > 0
+        return has_added | Ragged.of_lists(list(map(encoding.encode_ordinary, texts))).equals(
+            expected
+        )
 
     def segment(self, pretokens: Ragged) -> Ragged:
         return Ragged.of_lists(list(map(self._encoding._encode_single_piece, pretokens.to_bytes())))

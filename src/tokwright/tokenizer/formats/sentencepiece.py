@@ -72,6 +72,7 @@ def _model(trainer: ModelProto, pieces: list[tuple[str, float, int]]) -> Model:
     settings: Json = {
         "unknown_token": pieces[unknown][0],
         "byte_fallback": trainer.byte_fallback,
+        "has_unused": any(kind == UNUSED for _, _, kind in pieces),
         "suffix": MARKER if trainer.treat_whitespace_as_suffix else "",
     }
     if trainer.model_type == _UNIGRAM:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from tokwright.core.ragged import Ragged, offsets_of
+from tokwright.core.ragged import Array, Ragged, offsets_of
 from tokwright.core.unicode import code_points
 
 _PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
@@ -22,11 +22,19 @@ def spell(token: bytes) -> str:
 
 def unspell(spellings: Collection[str]) -> list[bytes]:
     """The bytes of each spelling. One with a character outside the alphabet stands for itself."""
-    values = _BYTE_OF[np.minimum(code_points("".join(spellings)), len(_BYTE_OF) - 1)]
     offsets = offsets_of(np.fromiter(map(len, spellings), np.int64, len(spellings)))
-    tokens = Ragged(values.astype(np.uint8), offsets).to_bytes()
-    if len(foreign := np.flatnonzero(values < 0)):
+    rows, in_alphabet = unspell_points(Ragged(code_points("".join(spellings)), offsets))
+    tokens = rows.to_bytes()
+    if not in_alphabet.all():
         listed = list(spellings)
-        for row in set((np.searchsorted(offsets, foreign, side="right") - 1).tolist()):
+        for row in np.flatnonzero(~in_alphabet).tolist():
             tokens[row] = listed[row].encode()
     return tokens
+
+
+def unspell_points(spellings: Ragged) -> tuple[Ragged, Array]:
+    """The bytes of each row of code points, and whether it is all in the alphabet."""
+    values, offsets = _BYTE_OF[np.minimum(spellings.values, len(_BYTE_OF) - 1)], spellings.offsets
+    in_alphabet = np.ones(len(spellings), np.bool_)
+    in_alphabet[np.searchsorted(offsets, np.flatnonzero(values < 0), side="right") - 1] = False
+    return Ragged(values.astype(np.uint8), offsets), in_alphabet

@@ -28,6 +28,8 @@ class Model(Frozen):
     """The mark before a token that continues a word, such as `##`."""
     suffix: str = ""
     """The mark after a token that ends a word, such as `</w>`."""
+    has_unused: bool = False
+    """Whether some entries are SentencePiece's unused pieces, which it never gives."""
 
     @property
     def spellings(self) -> dict[str, int]:
@@ -142,7 +144,7 @@ class ListedBPE(_Listed, BPE):
     def unknown_id(self) -> int | None:
         return None if self.unknown_is_ordinary else super().unknown_id
 
-    @cached_property
+    @property
     def merges(self) -> Sequence[Merge]:
         listed: Sequence[str | Merge]
         if isinstance(self.listed, msgspec.Raw):
@@ -180,7 +182,7 @@ class RankedBPE(BPE):
     def size(self) -> int:
         return len(self.ranks)
 
-    @cached_property
+    @property
     def merges(self) -> Sequence[Merge]:
         ids = self.spellings
         return _every_split(sorted(ids, key=ids.__getitem__), ids)
@@ -196,7 +198,7 @@ class ScoredBPE(_Listed, BPE):
 
     scores: Mapping[str, float]
 
-    @cached_property
+    @property
     def merges(self) -> Sequence[Merge]:
         """Among equal scores, as runs of spaces have, SentencePiece merges the leftmost pair.
 

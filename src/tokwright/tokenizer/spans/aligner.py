@@ -8,7 +8,7 @@ import numpy as np
 from tokwright.core.jit import kernel
 from tokwright.core.ragged import Array, Ragged, eight_byte_view, eight_bytes, offsets_of, padded
 from tokwright.core.unicode import code_points, decode, decompositions, token_text, utf8_lengths
-from tokwright.tokenizer.engines.base import Engine
+from tokwright.tokenizer.encode.encoder import Encoder
 from tokwright.tokenizer.engines.chunks import Chunks
 from tokwright.tokenizer.spans import align
 from tokwright.tokenizer.spans.added import respelled
@@ -41,19 +41,22 @@ class Loss:
 class Aligner:
     """Lines texts up with what their tokens spell."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine, self._definition = engine, engine.definition
+    def __init__(self, encoder: Encoder) -> None:
+        engine = encoder.engine
+        self._encoder, self._definition = encoder, engine.definition
         self._whole_words = engine.definition.model.kind in ("WordPiece", "WordLevel")
         self._characters = CharacterTable(
             self._alone, engine.definition.model, engine.pretokenizer if self._whole_words else None
         )
 
-    def loss(self, chunks: Chunks, ids: Ragged, specials: str = "text") -> Loss:
-        text = eight_byte_view(padded(chunks.texts.values))
-        dummy = self.dummy_spaces[0] and not chunks.continues
-        rows = _misspelled.sized(len(text) + len(ids.values))(
-            text, chunks.texts.offsets, ids.values, ids.offsets, self._tokens, dummy
-        )
+    def loss(
+        self, chunks: Chunks, ids: Ragged, specials: str = "text", suspects: Array | None = None
+    ) -> Loss:
+        """`suspects` are the rows to look at, if the others are known to have lost nothing."""
+        if suspects is None:
+            rows = self._misspelled(chunks, ids)
+        else:
+            rows = suspects[self._misspelled(chunks.take(suspects), ids.take(suspects))]
         chunks = chunks.take(rows)
         points = decode(chunks.texts)
         if not len(rows):
@@ -88,7 +91,7 @@ class Aligner:
 
     def echo(self, text: str) -> str:
         """What the text's tokens spell, less dummy spaces."""
-        ids = self._engine.encode(text, "text").tolist()
+        ids = self._encode([text]).values.tolist()
         spelled = token_text(b"".join(map(self.spelling, ids)))
         before, after = self.dummy_spaces
         spelled = spelled.removeprefix(" ") if before else spelled
@@ -101,7 +104,7 @@ class Aligner:
     @cached_property
     def dummy_spaces(self) -> tuple[bool, bool]:
         """Whether the tokenizer puts a space of its own before, and after, every document."""
-        spelled = self._surfaces.take(self._engine.encode("a", "text")).values.tobytes()
+        spelled = self._surfaces.take(self._encode(["a"]).values).values.tobytes()
         return spelled.startswith(b" "), len(spelled) > 1 and spelled.endswith(b" ")
 
     @cached_property
@@ -143,8 +146,19 @@ class Aligner:
             data, edges = data[~dummy], edges - offsets_of(dummy)[edges]
         return Ragged(data, edges[ids.offsets]), np.diff(edges)
 
+    def _misspelled(self, chunks: Chunks, ids: Ragged) -> Array:
+        if not len(chunks):
+            return np.zeros(0, np.int64)
+        text = eight_byte_view(padded(chunks.texts.values))
+        dummy = self.dummy_spaces[0] and not chunks.continues
+        run = _misspelled.sized(len(text) + len(ids.values))
+        return run(text, chunks.texts.offsets, ids.values, ids.offsets, self._tokens, dummy)
+
+    def _encode(self, texts: list[str]) -> Ragged:
+        return self._encoder.encode(Chunks.of(texts), "text").ids
+
     def _alone(self, texts: list[str]) -> list[str]:
-        spelled = self._engine.encode_chunks(Chunks.of(texts), "text").expand(self._surfaces)
+        spelled = self._encode(texts).expand(self._surfaces)
         return [data.decode(errors="surrogateescape") for data in spelled.to_bytes()]
 
     def _align(self, text: Ragged, out: Ragged, specials: str) -> tuple[Array, Array, Array]:
