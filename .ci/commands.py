@@ -34,6 +34,7 @@ RUNS = [
     (0, "audit gpt2"),
     (0, "convert gpt2 --to tiktoken -o gpt2.tiktoken"),
     (0, "convert gpt2.tiktoken --to hf -o converted/"),
+    (0, "convert gpt2 --to gguf -o gpt2.gguf"),
     (0, "train --corpus text --vocab-size 280 -o trained"),
     (0, f"equalize {SMOL} --corpus text -o equalized"),
     (0, f"trim {SMOL} --corpus text -o trimmed"),

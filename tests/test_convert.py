@@ -324,7 +324,8 @@ def train(path, **options):
 )
 def test_sentencepieces_options_carry_over(tmp_path, kind, options):
     judge = train(tmp_path / "m.model", model_type=kind, **options)
-    tokwright.convert(tmp_path / "m.model", "hf", tmp_path)
+    checks = tokwright.convert(tmp_path / "m.model", "hf", tmp_path).checks
+    assert [check for check in checks if check["status"] == "different"] == []
     encode = hf_encoder(tmp_path / "tokenizer.json")
     for text in ("", " of  the<sep>moon <sep> ", "中文 <0x41>", "▁a▁"):
         assert encode(text) == judge.encode(text)

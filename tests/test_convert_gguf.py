@@ -48,7 +48,10 @@ def test_a_chat_model_runs_in_llama_cpp_with_its_tokens_and_template(cli, tmp_pa
 
 def test_a_folders_facts_are_in_the_header(tmp_path):
     added = [added_token(258, "<s>"), added_token(259, "<end>"), added_token(260, "<turn>")]
-    write_bpe(tmp_path / "tokenizer.json", added=[*added, added_token(261, "<t>", special=False)])
+    write_bpe(
+        tmp_path / "tokenizer.json",
+        added=[*added, added_token(261, "<|fim_prefix|>", special=False)],
+    )
     templates = [{"name": name, "template": f"{name}!"} for name in ("default", "tool_use", "rag")]
     settings = {"bos_token": "<s>", "eos_token": "<end>", "chat_template": templates}
     (tmp_path / "tokenizer_config.json").write_text(json.dumps(settings | {"model_max_length": 64}))
@@ -61,6 +64,7 @@ def test_a_folders_facts_are_in_the_header(tmp_path):
     assert keys["tokenizer.chat_template.tool_use"] == "tool_use!"
     assert keys["tokenizer.chat_templates"] == ["rag", "tool_use"]
     assert keys["GGUF.tensor_count"] == 0
+    assert llama_cpp.encoder(tmp_path / "tokenizer.gguf")("<|fim_prefix|>") == [261]
 
 
 @pytest.mark.parametrize(
@@ -149,6 +153,7 @@ def test_unigram(tmp_path):
     judge = sentencepiece.SentencePieceProcessor(model_file=str(path_of("t5.model")))
     theirs, texts = llama_cpp.encoder(path), [*LINES, " ﬁne  cafe\u0301 "]
     assert [theirs(x, add_special=True) for x in texts] == judge.encode(texts, add_eos=True)
+    texts += ["-00000000000", "." * 26]  # SentencePiece breaks these ties the other way.
     assert tokwright.load(path).encode_batch(texts) == list(map(theirs, texts))
 
 

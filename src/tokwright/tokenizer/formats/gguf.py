@@ -89,11 +89,11 @@ def read(metadata: Json, pattern: str | None) -> Definition:
 
 
 def _without_config(file: _File, pattern: str | None, metadata: Json) -> Definition:
-    if file.model == "t5":
-        return _unigram(file, *gguf_config.wrapping(metadata, file.tokens))
     if file.model == "bert":
         return _wordpiece(file, metadata)
     added = added_tokens(metadata, file.tokens, file.token_type)
+    if file.model == "t5":
+        return _unigram(file, added)
     if file.model in ("llama", "gemma4") or (file.model == "gpt2" and file.pre in MARKED):
         return _marked_bpe(file, added)
     if file.model == "gpt2":
@@ -231,20 +231,19 @@ def _bert_normalizers(file: _File) -> tuple[Json, ...]:
     return steps
 
 
-def _unigram(file: _File, bos: int | None, eos: int | None) -> Definition:
-    """llama.cpp follows SentencePiece here, so the file goes back to being its model."""
+def _unigram(file: _File, added: tuple[AddedToken, ...]) -> Definition:
+    """llama.cpp has SentencePiece's rules, but sums scores in 64 bits as `tokenizers` does."""
     from tokwright.tokenizer.formats import sentencepiece
+    from tokwright.tokenizer.formats.portable import portable
 
     proto = sentencepiece.parse(b"")
     unknown = file.token(2 if file.unknown_token_id is None else file.unknown_token_id)
     for token, score, kind in zip(file.tokens, file.scores, file.token_type, strict=True):
         kind = {UNKNOWN: CONTROL, BYTE: UNUSED}.get(kind, kind)
         proto.pieces.add(piece=token, score=score, type=UNKNOWN if token == unknown else kind)
-    # SentencePiece finds BOS and EOS by name, and has none if no piece has that name.
-    proto.trainer_spec.bos_piece = file.token(bos) or "[no BOS]"
-    proto.trainer_spec.eos_piece = file.token(eos) or "[no EOS]"
     spec = proto.normalizer_spec
     spec.precompiled_charsmap = bytes(byte & 0xFF for byte in file.precompiled_charsmap)
     spec.add_dummy_prefix = bool(file.add_space_prefix)
     spec.remove_extra_whitespaces = file.remove_extra_whitespaces
-    return sentencepiece.read(proto.SerializeToString())
+    definition = portable(sentencepiece.read(proto.SerializeToString()))
+    return replace(definition, pipeline=replace(definition.pipeline, added_tokens=added))

@@ -29,7 +29,7 @@ _DEFAULT_IDS = {
 
 def read(metadata: Json, tokens: list[str]) -> Config:
     """`tokens` has the spelling of each id."""
-    ids = named_ids(metadata, len(tokens))
+    ids = _named_ids(metadata, len(tokens))
     if metadata[PREFIX + "model"] == "bert":
         # llama.cpp calls BERT's first and last tokens BOS and EOS, and no other library does.
         ids = {"cls" if name == "bos" else name: i for name, i in ids.items() if name != "eos"}
@@ -47,7 +47,7 @@ def read(metadata: Json, tokens: list[str]) -> Config:
     )
 
 
-def named_ids(metadata: Json, size: int) -> dict[str, int]:
+def _named_ids(metadata: Json, size: int) -> dict[str, int]:
     """The special ids by GGUF's names for them. llama.cpp ignores one that is out of range."""
     defaults = _DEFAULT_IDS.get(metadata[PREFIX + "model"], {})
     stated = {name: metadata.get(f"{PREFIX}{name}_token_id") for name in (*ROLES.values(), *STOPS)}
@@ -59,10 +59,10 @@ def named_ids(metadata: Json, size: int) -> dict[str, int]:
     }
 
 
-def wrapping(metadata: Json, tokens: list[str]) -> tuple[int | None, int | None]:
+def _wrapping(metadata: Json, tokens: list[str]) -> tuple[int | None, int | None]:
     """The ids that llama.cpp puts before and after a text."""
     model, name = metadata[PREFIX + "model"], metadata.get(PREFIX + "pre")
-    ids = named_ids(metadata, len(tokens))
+    ids = _named_ids(metadata, len(tokens))
     if model == "bert":
         return ids.get("bos"), ids.get("seperator")
     usual_bos = model == "llama" or (model == "gpt2" and name in ADD_BOS)
@@ -76,7 +76,7 @@ def wrapping(metadata: Json, tokens: list[str]) -> tuple[int | None, int | None]
 
 def post_processor(metadata: Json, tokens: list[str]) -> Json | None:
     """The step that adds BOS and EOS where llama.cpp would."""
-    ids = wrapping(metadata, tokens)
+    ids = _wrapping(metadata, tokens)
     bos, eos = (None if token_id is None else tokens[token_id] for token_id in ids)
     if not (bos or eos):
         return None

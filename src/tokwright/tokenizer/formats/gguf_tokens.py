@@ -14,7 +14,7 @@ _ENDS = (
     "<|tool_response> <end_of_utterance> <｜end▁of▁sentence｜>"
 )
 # So are these, for filling in the middle, unless the file gives an id for their role.
-_FILL_IN = {
+FILL_IN = {
     "pre": "<|fim_prefix|> <fim-prefix> <fim_prefix> <｜fim▁begin｜> <PRE> ▁<PRE> <|code_prefix|> "
     "<|prefix|>",
     "suf": "<|fim_suffix|> <fim-suffix> <fim_suffix> <｜fim▁hole｜> <SUF> ▁<SUF> <|code_suffix|> "
@@ -41,7 +41,7 @@ def added_tokens(metadata: Json, tokens: list[str], types: list[int]) -> tuple[A
 
 def _types_by_name(metadata: Json, tokens: set[str]) -> dict[str, int]:
     types = dict.fromkeys(_ENDS.split(), CONTROL) | dict.fromkeys(_NEVER_CONTROL, USER_DEFINED)
-    for role, names in _FILL_IN.items():
+    for role, names in FILL_IN.items():
         keys = (f"fim_{role}", _OLDER_KEYS.get(role))
         if not any(f"{PREFIX}{key}_token_id" in metadata for key in keys):
             types |= dict.fromkeys(names.split(), CONTROL)

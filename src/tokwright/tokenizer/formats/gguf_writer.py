@@ -13,6 +13,7 @@ from tokwright.tokenizer.formats.gguf_config import PREFIX, ROLES, STOPS
 from tokwright.tokenizer.formats.gguf_tokens import (
     BYTE,
     CONTROL,
+    FILL_IN,
     NORMAL,
     UNKNOWN,
     UNUSED,
@@ -180,6 +181,9 @@ def _add_config(writer: GGUFWriter, definition: Definition) -> None:
     ids |= zip(["seperator" if is_bert else "eos"], after[-1:], strict=False)
     stops = (i for i in config.stop_ids if i != ids.get("eos") and vocabulary.has(i))
     ids |= zip((name for name in STOPS if name not in ids), stops, strict=False)
+    # Given these ids, llama.cpp does not guess them, which would make the tokens special.
+    for role, names in FILL_IN.items():
+        ids |= {f"fim_{role}": known[name] for name in names.split() if name in known}
     for name, token_id in ids.items():
         writer.add_uint32(f"{PREFIX}{name}_token_id", token_id)
     adds_bos, adds_eos = bool(before), bool(after) and not is_bert

@@ -78,10 +78,14 @@ def _of_sentencepiece(definition: Definition, file: bytes) -> tuple[Pipeline, Mo
     if pipeline.has("Precompiled"):
         rules, *others = pipeline.normalizers
         pipeline = replace(pipeline, normalizers=(*exact_steps(rules, file), *others))
-    decoder = sequence("decoder", (*pipeline.decoders, *decoder_steps(file)))
-    # SentencePiece also trims a marker that the text itself ends in, if its rules keep markers.
+    decoders = pipeline.decoders
     if TRIM in pipeline.normalizers and _keeps_markers(file):
+        # Such a model decodes a text without any of the markers that it starts with.
+        kept = (step for step in decoders if step["type"] != "Strip")
+        decoders = (*kept, replace_step(r"\A +", "", "Regex"))
+        # And it trims a marker that the text itself ends in.
         pipeline = replace(pipeline, normalizers=(*pipeline.normalizers, _TRIM_MARKERS))
+    decoder = sequence("decoder", (*decoders, *decoder_steps(file)))
     cut_out = [t for t in pipeline.added_tokens if t.special or t.id in overlay.tokens]
     symbols = [t for t in pipeline.added_tokens if not (t.special or t.id in overlay.tokens)]
     added = [replace(token, normalized=False) for token in cut_out]
