@@ -1,6 +1,7 @@
 """The vocabulary change that `equalize` and `trim` share."""
 
 import json
+from pathlib import Path
 
 from tokwright.build.change import Change
 
@@ -15,11 +16,13 @@ FORMAT_1 = {
 
 
 def test_a_stored_change_is_read_and_written_whole():
-    assert Change.read(json.dumps(FORMAT_1).encode()).to_json() == FORMAT_1
+    stored = (Path(__file__).parent / "format_1/written/equalized/changes.json").read_bytes()
+    assert json.loads(Change.read(stored).write()) == json.loads(stored)
+    assert json.loads(Change.read(json.dumps(FORMAT_1).encode()).write()) == FORMAT_1
 
 
 def test_ids_map_both_ways():
     change = Change.read(json.dumps(FORMAT_1).encode())
     assert [change.new_id(old) for old in range(-1, 6)] == [None, 0, None, None, 3, 2, None]
     assert change.old_ids.tolist() == [0, -1, 4, 3]
-    assert change.to_json() == FORMAT_1
+    assert json.loads(change.write()) == FORMAT_1

@@ -4,11 +4,13 @@ import json
 import unicodedata
 from pathlib import Path
 
+import numpy as np
 import pytest
 import regex
 from documents import added_token, document_with
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.numpy import load_file, save_file
 from support import HUB, content, flores, hf_encoder, hub_file, path_of, real
 from test_equalize import check_ids, check_recipe, costs, ids_of, read, sample, tokens
 
@@ -112,6 +114,26 @@ def test_a_kept_text_that_quotes_the_new_script_does_not_block_it(english, tmp_p
     assert any("Some text in eng_Latn is in Tamil" in note for note in result.notes)
 
 
+def test_without_keep_a_quotation_costs_the_new_script_nothing(english, tmp_path):
+    texts = TAMIL | {"eng_Latn": [*TAMIL["eng_Latn"], TAMIL["tam_Taml"][0]]}
+    result = tokwright.equalize(english, texts, output=tmp_path / "quoted", keep_marks=True)
+    tokwright.equalize(english, TAMIL, output=tmp_path / "plain", keep_marks=True)
+    assert read(tmp_path / "quoted") == read(tmp_path / "plain")
+    assert result.rows[0]["changed_documents"] == 1
+
+
+def test_a_whole_model_is_not_written_with_a_split_that_would_be_ignored(tmp_path):
+    source = speech_model(tmp_path / "model", [], {"model_type": "qwen2", "vocab_size": 259})
+    embedding = {"model.embed_tokens.weight": np.zeros((259, 4), np.float32)}
+    save_file(embedding, source / "model.safetensors")
+    options = {"output": tmp_path / "out", "weights": True}
+    with pytest.raises(TokwrightError, match="old split: leave out --keep-marks or --weights"):
+        tokwright.equalize(source, HINDI, keep_marks=True, **options)
+    size = tokwright.equalize(source, HINDI, **options).vocabulary["vocab_size"]
+    [rows] = load_file(tmp_path / "out/model.safetensors").values()
+    assert len(rows) >= size > 259
+
+
 def test_a_sign_that_other_scripts_share_is_named(english, tmp_path):
     result = tokwright.equalize(english, sample("eng_Latn", "hin_Deva"), output=tmp_path)
     assert "without Devanagari characters (which include ।)" in result.guarantee["statement"]
@@ -207,12 +229,11 @@ def test_grown_whisper_decodes_hindi_as_text(tmp_path):
     transformers = pytest.importorskip("transformers")
     hub_file("whisper")
     name, hindi = HUB["whisper"], sample("hin_Deva")
-    tokwright.equalize(name, hindi, output=tmp_path, keep_marks=True)
-    old = transformers.WhisperTokenizer.from_pretrained(name)
-    new = transformers.WhisperTokenizer.from_pretrained(tmp_path)
+    tokwright.equalize(name, hindi, output=tmp_path)
+    old, new = map(transformers.AutoTokenizer.from_pretrained, (name, tmp_path))
     text = hindi["hin_Deva"][0]
-    ids = hf_encoder(read(tmp_path))(text)
-    assert len(ids) < 0.6 * len(old.encode(text, add_special_tokens=False))
+    ids = new.encode(text, add_special_tokens=False)
+    assert len(ids) < 0.8 * len(old.encode(text, add_special_tokens=False))
     start, stop = new.convert_tokens_to_ids(["<|0.00|>", "<|1.00|>"])
     decoded = new.decode([start, *ids, stop], decode_with_timestamps=True)
     assert decoded == f"<|0.00|>{text}<|1.00|>"

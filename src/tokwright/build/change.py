@@ -10,7 +10,6 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from tokwright.core.data import Json
 from tokwright.core.ragged import Array
 
 CHANGES = "changes.json"
@@ -51,9 +50,9 @@ class Change:
         """The change that a changes.json describes."""
         return msgspec.json.decode(data, type=cls)
 
-    def to_json(self) -> Json:
+    def write(self) -> bytes:
         """The content of changes.json."""
-        return msgspec.json.decode(msgspec.json.encode(self))
+        return msgspec.json.format(msgspec.json.encode(self), indent=2) + b"\n"
 
     def new_id(self, old_id: int) -> int | None:
         """The id that an old token has now, or None if it is gone."""

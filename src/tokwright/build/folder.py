@@ -67,7 +67,7 @@ def folder_of(
     files = {name: side.files[name] for name in verbatim}
     _restate_what_is_missing(configs, files, definition, carried, new_id)
     files = {TOKENIZER: tokenizer_json.write(definition)} | _encoded(configs) | files
-    return Folder(files | (_encoded({CHANGES: change.to_json()}) if change else {}), notes)
+    return Folder(files | ({CHANGES: change.write()} if change else {}), notes)
 
 
 def _numbering(change: Change | None) -> NewId:

@@ -13,6 +13,7 @@ from tokwright.core.errors import TokwrightError, blame
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.workers import Progress
 from tokwright.tokenizer.base import Tokenizer
+from tokwright.tokenizer.formats.classes import MORE_THAN_A_PIPELINE, class_of
 from tokwright.tokenizer.formats.portable import portable
 from tokwright.tokenizer.loading import load
 from tokwright.tokenizer.model.definition import Definition
@@ -47,12 +48,16 @@ class Destination:
         self._folder.check(names)
 
     def check_new_split(self) -> None:
-        """Refuse to write a whole model that would not be loaded with its new split pattern."""
+        """Refuse to write a whole model that `transformers` could not use with a new split."""
+        advice, own_class = "leave out --keep-marks or --weights", class_of(self._carried.side).name
         if self._model and (model_type := self._carried.forced_class):
-            raise TokwrightError(
-                f"beside a model of the type {model_type}, AutoTokenizer restores the old split",
-                "leave out --keep-marks or --weights",
-            )
+            fault = f"beside a model of the type {model_type}, AutoTokenizer restores the old split"
+            raise TokwrightError(fault, advice)
+        if own_class in MORE_THAN_A_PIPELINE:
+            fault = f"{own_class}Tokenizer, which the model needs, restores the old split"
+            if self._model:
+                raise TokwrightError(fault, advice)
+            self.notes.append(f"{fault}. With --keep-marks, the config names the generic class.")
 
     def write(
         self, edited: Definition, change: Change, progress: Progress | None

@@ -22,10 +22,11 @@ def grow(job: Job) -> Edit:
     definition, goal, notes = job.definition, job.goal, []
     words = job.words(definition)
     groups, scope = list(words.groups), Scope.of(words, goal.kept)
+    unserved = goal.kept.copy()
     if (cheapest := _already_served(goal, scope)) is not None:
-        goal = replace(goal, kept=np.arange(len(groups)) == cheapest)
-        notes.append(f"{groups[cheapest]} is the cheapest group, so it is kept: see --keep.")
-    marks = scope.marks(goal.kept) if job.changes_split else np.empty(0, np.int64)
+        unserved[cheapest] = True
+        notes.append(f"{groups[cheapest]} is the cheapest group, so it gets no new tokens.")
+    marks = scope.marks(goal.kept, unserved) if job.changes_split else np.empty(0, np.int64)
     if len(marks):
         definition = replace(definition, pipeline=with_marks_kept(definition.pipeline, marks))
         words = job.words(definition)
@@ -33,19 +34,20 @@ def grow(job: Job) -> Edit:
         notes.append("The groups to serve have no marks of their own, so the split is unchanged.")
 
     draft = job.draft(definition, words)
-    quoting = [groups[group] for group in scope.quoting(goal.kept)]
+    quoting = scope.quoting(goal.kept)
     # A pair that the corpus shows once is a poor bet, unless the user wants that many tokens.
     least = 2 if job.request.max_vocab is None else 1
-    _add_tokens(draft, goal, least, scope.has_own, _confinement(scope, detours=bool(quoting)))
+    allowed = _confinement(scope, detours=bool(quoting))
+    _add_tokens(draft, goal, least, unserved, scope.has_own, allowed)
     if draft.size < goal.size and least == 1:
         notes.append(f"The corpus has nothing more to merge beyond {draft.size:,} tokens.")
     elif draft.size < goal.size:
         notes.append("No pair is left that occurs twice: more text may give more gain.")
     elif job.request.max_vocab is None:
         notes.append("Growth stopped at 12% of the vocabulary: see --max-vocab.")
-    if quoting:
+    for group, scripts in quoting.items():
         notes.append(
-            f"Some text in {listing(quoting)} is in {listing(scope.scripts)}. It must keep its "
+            f"Some text in {groups[group]} is in {listing(scripts)}. It must keep its "
             "ids, which limits the gain: take it out of that group for more."
         )
 
@@ -53,14 +55,14 @@ def grow(job: Job) -> Edit:
     change = change_to_draft(definition, draft, alive, job.positions.reserved, job.positions.tail)
     tokens = [draft.bytes_of(added.token) for added in change.added]
     edited = applied(definition, change, draft.merges(alive))
-    kept = [group for group, is_kept in zip(groups, goal.kept, strict=True) if is_kept]
+    kept = [group for group, is_kept in zip(groups, unserved, strict=True) if is_kept]
     return Edit(
         edited, change, notes, kept, _reach(scope, tokens, marks), scope.scripts, scope.signs
     )
 
 
 def _already_served(goal: Goal, scope: Scope) -> int | None:
-    """With no group named, the cheapest is kept if it is in Latin letters, as English is.
+    """With no group named, the cheapest is left alone if it is in Latin letters, as English is.
 
     Tokens for it would widen the gap, and change the text that the model knows best.
     """
@@ -88,17 +90,25 @@ def _confinement(scope: Scope, detours: bool) -> Callable[[bytes], bool]:
 
 
 def _add_tokens(
-    draft: Draft, goal: Goal, least: int, confined: Array, allowed: Callable[[bytes], bool]
+    draft: Draft,
+    goal: Goal,
+    least: int,
+    unserved: Array,
+    confined: Array,
+    allowed: Callable[[bytes], bool],
 ) -> None:
-    """Serve the costliest group that can still gain, with tokens that no kept group would use."""
-    waiting = ~goal.kept
+    """Serve the costliest group that can still gain, with tokens that no kept group would use.
+
+    A group that is only left unserved may change where it quotes one of the new scripts.
+    """
+    waiting = ~unserved
     while waiting.any() and draft.size < goal.size:
         before = draft.totals
         group = int(np.where(waiting, before / goal.units, -1).argmax())
         token = draft.extend(group, least, allowed if confined[group] else None)
         if token is None:
             waiting[group] = False
-        elif (draft.totals != before)[goal.kept].any():
+        elif (draft.totals != before)[goal.kept if confined[group] else unserved].any():
             draft.refuse(token, group)
 
 

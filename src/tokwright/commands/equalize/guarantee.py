@@ -23,6 +23,10 @@ def guarantee(edit: Edit, on_corpus: dict[str, Effect]) -> Guarantee:
     }
 
 
+def _either(names: list[str]) -> str:
+    return " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
 def _of_unseen_text(edit: Edit) -> str:
     if removed := len(edit.change.removed):
         return f"With {counted(removed, 'token')} deleted, unseen text in any language may change."
@@ -31,7 +35,7 @@ def _of_unseen_text(edit: Edit) -> str:
             return "Nothing was added or deleted, so any text keeps its ids."
         case "own scripts":
             signs = f" (which include {' '.join(edit.signs)})" if edit.signs else ""
-            return f"Any text without {' or '.join(edit.scripts)} characters{signs} keeps its ids."
+            return f"Any text without {_either(edit.scripts)} characters{signs} keeps its ids."
         case "other scripts":
             return "Any text of Latin letters, digits, punctuation and emoji keeps its ids."
     return "Unseen text may change, as the new tokens are in characters that other languages use."

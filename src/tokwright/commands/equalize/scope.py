@@ -58,8 +58,7 @@ class Scope:
 
     @property
     def scripts(self) -> list[str]:
-        names, script_of = script_table()
-        return sorted({names[i] for i in np.unique(script_of[self.own])}.difference(NO_SCRIPT))
+        return _scripts_of(np.flatnonzero(self.own))
 
     @property
     def signs(self) -> list[str]:
@@ -79,21 +78,28 @@ class Scope:
     def everyday(self) -> Repertoire:
         return Repertoire(_everyday())
 
-    def quoting(self, kept: Array) -> list[int]:
-        """The kept groups that hold some of the new languages' characters."""
-        return [
-            group for group in np.flatnonzero(kept).tolist() if self.own[self.used[group]].any()
-        ]
+    def quoting(self, kept: Array) -> dict[int, list[str]]:
+        """The kept groups that hold some of the new languages' characters, and of which scripts."""
+        quoted = {i: self.used[i][self.own[self.used[i]]] for i in np.flatnonzero(kept).tolist()}
+        return {group: _scripts_of(points) for group, points in quoted.items() if len(points)}
 
-    def marks(self, kept: Array) -> Array:
+    def marks(self, kept: Array, unserved: Array) -> Array:
         """The combining marks that can count as letters and leave the kept groups as they are."""
-        marks = self.own.copy()
-        for group in np.flatnonzero(~kept & ~self.has_own):
-            marks[self.used[group]] = True
+        marks = self._used_by(~unserved & ~self.has_own) & ~self._used_by(unserved)
+        marks |= self.own & ~self._used_by(kept)
         marks[_EMOJI_MARKS] = False
-        for group in np.flatnonzero(kept):
-            marks[self.used[group]] = False
         return np.flatnonzero(marks & char_table(r"[\p{M}]"))
+
+    def _used_by(self, groups: Array) -> Array:
+        table = np.zeros(CODE_POINTS, np.bool_)
+        for group in np.flatnonzero(groups):
+            table[self.used[group]] = True
+        return table
+
+
+def _scripts_of(points: Array) -> list[str]:
+    names, script_of = script_table()
+    return sorted({names[i] for i in np.unique(script_of[points])}.difference(NO_SCRIPT))
 
 
 def _everyday() -> Array:

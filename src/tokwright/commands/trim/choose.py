@@ -5,7 +5,7 @@ import numpy as np
 from tokwright.build.positions import Positions
 from tokwright.build.repertoire import Repertoire, single_characters
 from tokwright.core.ragged import Array
-from tokwright.tokenizer.base import Tokenizer
+from tokwright.tokenizer.base import Specials, Tokenizer
 from tokwright.tokenizer.model.definition import Definition
 from tokwright.tokenizer.model.models import BPE, Unigram
 
@@ -51,11 +51,11 @@ def spellable(definition: Definition, characters: Array) -> Array:
     return spelled & Repertoire(characters).spells_each(vocabulary.packed)
 
 
-def template_tokens(tokenizer: Tokenizer, templates: list[str]) -> list[int]:
+def template_tokens(tokenizer: Tokenizer, templates: list[str], specials: Specials) -> list[int]:
     """The ids of the words that a chat template puts around every message."""
     if not templates:
         return []
     # In a template's source, a line end inside a string is written as an escape.
     texts = [template.replace("\\n", "\n") for template in templates]
     texts += [space + role for role in _ROLES for space in ("", " ", "\n")]
-    return [token_id for ids in tokenizer.encode_batch(texts, "parse") for token_id in ids]
+    return [token_id for ids in tokenizer.encode_batch(texts, specials) for token_id in ids]

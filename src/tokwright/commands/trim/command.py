@@ -76,7 +76,7 @@ def trim(
     keep = fixed | spellable(definition, as_the_model_sees(source, characters, templates))
     lossless = int(keep.sum())
     if max_vocab is not None and lossless > max_vocab:
-        fixed[template_tokens(source, templates)] = True
+        fixed[template_tokens(tokenizer, templates, specials)] = True
         fixed &= keep
         words = count_words(source, corpus, specials, workers)
         keep = pruned(definition, words, keep, fixed, max_vocab)

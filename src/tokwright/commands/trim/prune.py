@@ -23,7 +23,7 @@ def pruned(
 ) -> Array:
     """`keep` with only `size` ids left, or as few as `fixed` allows."""
     prune = _prune_leaves if isinstance(definition.model, BPE) else _prune_by_use
-    return prune(definition, words, keep.copy(), fixed, size)
+    return prune(definition, words, keep, fixed, size)
 
 
 def _subset(definition: Definition, keep: Array) -> Definition:
@@ -43,8 +43,9 @@ def _prune_leaves(
         if not leaves.delete_cheapest(any_harm):
             break
     deleted = np.flatnonzero(~draft.alive()[: draft.originals]).tolist()
-    keep[[definition.model.spellings[draft.spellings[token]] for token in deleted]] = False
-    return keep
+    chosen = keep.copy()
+    chosen[[definition.model.spellings[draft.spellings[token]] for token in deleted]] = False
+    return chosen
 
 
 def _prune_by_use(
@@ -58,37 +59,38 @@ def _prune_by_use(
     weights = np.zeros(len(words.texts))
     for group in words.groups.values():
         weights[group.rows] += group.counts / max(group.counts.sum(), 1)
-    priors = -np.arange(len(keep), dtype=float)
-    if isinstance(definition.model, Unigram):
-        priors[: definition.model.size] = [score for _, score in definition.model.pieces]
-
-    def drop(candidates: Array, worths: Array, count: int) -> None:
-        ids = np.flatnonzero(candidates)
-        most = max(min(count, int(keep.sum()) - size), 0)
-        keep[ids[np.lexsort((priors[ids], worths[ids]))[:most]]] = False
-
-    while (keep & ~fixed).any() and keep.sum() > size:
-        worths = _worths(definition, words, keep, weights)
-        used, unused = keep & ~fixed & (worths > 0), keep & ~fixed & (worths == 0)
-        excess = int((fixed | used).sum()) - size
-        if excess <= 0 or not used.any():
-            drop(unused, worths, len(keep))
-        else:
-            drop(unused, worths, int(unused.sum()) - size)
-            drop(used, worths, max(excess // 2, int(_LEAST_STEP * size), 1))
-    return keep
+    chosen, old_ids = np.zeros_like(keep), np.arange(len(keep))
+    while keep.sum() > size and (keep & ~fixed).any():
+        definition, fixed, old_ids = _subset(definition, keep), fixed[keep], old_ids[keep]
+        worths = _worths(definition, words, weights)
+        order = np.lexsort((_commonness(definition), worths))
+        order = order[~fixed[order]]
+        unused, used = order[worths[order] == 0], order[worths[order] > 0]
+        if len(used) and (excess := int(fixed.sum()) + len(used) - size) > 0:
+            step = max(excess // 2, int(_LEAST_STEP * size), 1)
+            order = np.concatenate([unused[:-size], used[:step]])
+        keep = np.ones(len(old_ids), np.bool_)
+        keep[order[: len(keep) - size]] = False
+    chosen[old_ids[keep]] = True
+    return chosen
 
 
-def _worths(definition: Definition, words: PretokenCounts, keep: Array, weights: Array) -> Array:
-    """How much each id is used, with only the ids of `keep` to choose from."""
-    ids = tokenizer_of(_subset(definition, keep), "").engine.segment(words.texts)
-    old_ids = np.flatnonzero(keep)[ids.values]
-    worths = np.bincount(old_ids, np.repeat(weights, ids.lengths), len(keep))
+def _worths(definition: Definition, words: PretokenCounts, weights: Array) -> Array:
+    """How much each id is used."""
+    ids = tokenizer_of(definition, "").engine.segment(words.texts)
+    size = len(definition.vocabulary.tokens)
+    worths = np.bincount(ids.values, np.repeat(weights, ids.lengths), size)
     # Without such a token its words would be unknown, which is worse than any number of pieces.
-    model, spellings = definition.model, definition.model.spellings
-    worthy = (worths > 0).tolist()
-    for token in (token for token, token_id in spellings.items() if worthy[token_id]):
-        chars = token.removeprefix(model.prefix)
-        if not all(char in spellings and model.prefix + char in spellings for char in chars):
+    prefix, spellings, used = definition.model.prefix, definition.model.spellings, worths.tolist()
+    for token in (token for token, token_id in spellings.items() if used[token_id]):
+        if not all(x in spellings and prefix + x in spellings for x in token.removeprefix(prefix)):
             worths[spellings[token]] += len(words.groups)
     return worths
+
+
+def _commonness(definition: Definition) -> Array:
+    """How common each token was when the vocabulary was made: by its score, or else by its id."""
+    commonness = -np.arange(len(definition.vocabulary.tokens), dtype=float)
+    if isinstance(model := definition.model, Unigram):
+        commonness[: model.size] = [score for _, score in model.pieces]
+    return commonness
