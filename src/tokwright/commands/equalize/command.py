@@ -1,6 +1,7 @@
 """`tokwright.equalize`."""
 
 from concurrent.futures import Executor
+from dataclasses import replace
 from typing import Literal, Unpack
 
 from tokwright.build.change import Change
@@ -151,11 +152,15 @@ def equalize(
 
 
 def _edit(job: Job) -> Edit:
-    if not job.request.deletes(job.definition.vocabulary.size):
+    present = job.definition.vocabulary.size
+    if not job.request.deletes(present):
         return grow(job)
     traded = trade(job)
-    # If nothing had to go after all, the kept groups can have their very ids.
-    return grow(job) if job.request.keep and not traded.change.removed else traded
+    if traded.change.removed or (job.request.exact and not job.request.keep):
+        return traded
+    # Nothing had to go after all, so the promises of growing can be kept.
+    grown = grow(job)
+    return grown if job.goal.size > present else replace(grown, notes=traded.notes)
 
 
 def _training(change: Change, weights: bool) -> list[str]:
