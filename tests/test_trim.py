@@ -9,6 +9,7 @@ import pytest
 from documents import added_token, document_with, to_document
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from safetensors.numpy import save_file
 from support import HUB, flores, hf_encoder, hub_file, path_of, real, shared
 
 import tokwright
@@ -249,6 +250,21 @@ def test_only_force_replaces_another_model(model_folder, tmp_path, cli, command)
     assert status == 2 and "--force" in error and (out / "tokenizer.json").read_text() == "mine"
     assert cli(*arguments, "--force").status == 0
     assert tokwright.load(out).encode("ab") == [6]
+
+
+def test_the_prompts_of_a_whole_model_keep_their_pieces(model_folder, tmp_path):
+    embedding = {"embeddings.word_embeddings.weight": np.zeros((12, 4), np.float32)}
+    save_file(embedding, model_folder / "model.safetensors")
+    prompts = {"prompts": {"query": "жa "}}
+    (model_folder / "config_sentence_transformers.json").write_text(json.dumps(prompts))
+    tokwright.trim(model_folder, {"x": ["b"]}, output=tmp_path / "out", weights=True)
+    assert splitter(read(tmp_path / "out"))("жa b") == ["жa", "b"]
+
+
+def test_what_the_held_out_text_lacks_is_noted(model_folder, tmp_path):
+    unseen = {"x": ["a"], "y": [""]}
+    result = tokwright.trim(model_folder, {"x": ["b"]}, output=tmp_path / "out", held_out=unseen)
+    assert "Held-out text: Left out, no text: y." in result.notes
 
 
 def test_an_id_that_no_token_has_is_not_lost(model_folder, tmp_path):

@@ -36,14 +36,16 @@ class Destination:
             """The tokenizer in the form that is edited and written."""
         self._carried = carried = carried_by(tokenizer)
         self.positions = Positions.of(self.definition, carried)
-        self.chat_templates = list(carried.config.chat_templates.values())
         self.notes: list[str] = []
         self._model = open_model(tokenizer) if weights else None
+        self.templates = list(carried.config.chat_templates.values())
+        """What the model is given around a user's text: chat templates, and prompts."""
         inputs = [*carried.inputs, *(path for text in texts for path in text.files)]
         names = [*carried.names, CHANGES]
         if self._model:
             inputs += self._model.inputs
             names += self._model.names
+            self.templates += self._model.prompts
         self._folder = OutputFolder(output, inputs, force=force)
         self._folder.check(names)
 

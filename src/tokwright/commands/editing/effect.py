@@ -1,5 +1,6 @@
 """What a change of vocabulary did to a text, measured with the saved tokenizer."""
 
+from collections.abc import Mapping
 from typing import NamedTuple, TypedDict
 
 from tokwright.build.change import Change
@@ -48,6 +49,12 @@ def summarized(change: Change) -> VocabularyChange:
         "moved": len(change.moved),
         "added": len(change.added),
     }
+
+
+def reading_notes(texts: Mapping[str, Corpus]) -> list[str]:
+    """What was left out of the corpus and of the held-out text."""
+    held_out = texts["held_out"].notes() if "held_out" in texts else []
+    return texts["corpus"].notes() + [f"Held-out text: {note}" for note in held_out]
 
 
 def effects(pair: Pair, split: str, text: Corpus, workers: Workers) -> dict[str, Effect]:

@@ -15,7 +15,7 @@ from tokwright.commands.corpus_options import (
 from tokwright.commands.counting import CounterName, with_counter
 from tokwright.commands.diff.pair import Pair
 from tokwright.commands.editing.destination import Destination
-from tokwright.commands.editing.effect import effects, summarized
+from tokwright.commands.editing.effect import effects, reading_notes, summarized
 from tokwright.commands.equalize import view as present
 from tokwright.commands.equalize.grow import grow
 from tokwright.commands.equalize.guarantee import guarantee
@@ -146,7 +146,7 @@ def equalize(
         "vocabulary": summarized(edit.change),
         "guarantee": guarantee(edit, measured["corpus"]),
         "files": files,
-        "notes": corpus.notes() + notes,
+        "notes": reading_notes(texts) + notes,
     }
     return Equalization.of(data, present.view)
 

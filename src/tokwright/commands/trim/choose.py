@@ -52,7 +52,7 @@ def spellable(definition: Definition, characters: Array) -> Array:
 
 
 def template_tokens(tokenizer: Tokenizer, templates: list[str], specials: Specials) -> list[int]:
-    """The ids of the words that a chat template puts around every message."""
+    """The ids of the words that a chat template or a prompt puts around every text."""
     if not templates:
         return []
     # In a template's source, a line end inside a string is written as an escape.

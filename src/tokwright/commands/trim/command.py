@@ -9,7 +9,7 @@ from tokwright.commands.corpus_options import CorpusSpec, ReadingOptions, check_
 from tokwright.commands.counting import CounterName, with_counter
 from tokwright.commands.diff.pair import Pair
 from tokwright.commands.editing.destination import Destination
-from tokwright.commands.editing.effect import effects, summarized
+from tokwright.commands.editing.effect import effects, reading_notes, summarized
 from tokwright.commands.editing.words import count_words
 from tokwright.commands.options import StrPath, TokenizerSpec
 from tokwright.commands.signature import signature
@@ -70,7 +70,7 @@ def trim(
     if obstacle := positions.obstacle(shrinking=True):
         raise TokwrightError(f"{tokenizer.name} cannot be trimmed, as {obstacle}")
 
-    source, templates = tokenizer_of(definition, tokenizer.name), destination.chat_templates
+    source, templates = tokenizer_of(definition, tokenizer.name), destination.templates
     characters = corpus_characters(source, corpus, workers)
     fixed = essential(definition, positions)
     keep = fixed | spellable(definition, as_the_model_sees(source, characters, templates))
@@ -117,7 +117,7 @@ def trim(
         "spellable": lossless,
         "guarantee": _guarantee(count, lossless, went_further, rows),
         "files": files,
-        "notes": corpus.notes() + destination.notes + notes,
+        "notes": reading_notes(texts) + destination.notes + notes,
     }
     return Trimming.of(data, present.view)
 
