@@ -126,6 +126,7 @@ def test_standard_input(monkeypatch):
     ("name", "data", "message"),
     [
         ("g.txt", b"ok\nok\ncaf\xe9\n", "line 3: byte 0xE9 .*--encoding"),
+        ("g.txt", b"ok\n" * 50_000 + b"\xe9", "line 50001: byte 0xE9"),
         ("g.txt", b"ok\n\xe0\xa4", "line 2"),
         ("g.txt", b"\n\n", "no text"),
         ("g.txt", b"a\rb\r", "no line feed"),

@@ -118,9 +118,10 @@ def test_json_is_data(name, text, write):
         ('[{"text": {"en": "a"}}]', r"not text \(found 'text.en'\)"),
         ("[1, 2]", "record 1: it is int"),
         ("[]", "no text"),
+        ("// Notes\n[]", "'// Notes' is no JSON value"),
         ("[" * 10**5, "nested too deeply"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_bad_json_is_never_source_text(text, message, write):
     with pytest.raises(TokwrightError, match=f"^g.json: .*{message}"):
@@ -368,7 +369,7 @@ def test_conllu_without_text_is_spelled_from_its_words(write, monkeypatch):
 
     spelled = [word("1-2", "Du"), word("1", "De"), word("2", "le"), word("2.1", "unsaid")]
     spelled += [word("3", "pain", "Gloss=bread|SpaceAfter=No"), word("4", ".")]
-    lines = ["# text_en = No", "# text = Non", word("1", "Non"), "", "", *spelled] * 20
+    lines = ["# text_en = No", "# text = Non ", word("1", "Non"), "", "", *spelled] * 20
     text = "\r\n".join(lines).replace("\r\n# text_en", "\r\n\r\n# text_en")
     monkeypatch.setattr(readers, "BLOCK_BYTES", 7)
     assert read(write("fr.conllu", text)) == {"fr": ["Non", "Du pain."] * 20}

@@ -62,6 +62,7 @@ def test_quotes_that_could_be_either_are_refused_by_cause(write):
     "above",
     [
         "Sentences\n",
+        "Messages\n",
         "Sentences,,\n,,\n",
         "Sentences, 2024\nBy us, for you\n",
         "Exported,by,us\n\n",

@@ -43,6 +43,8 @@ def folder(write):
         {"test.de": "test.de", "train.de": "train.de", "en": "train.en"},
         {"app": "app.log", "en": "en.txt"},
         # These were read so before folders could name a group.
+        {"en": "en.txt", "summary": "summary.json"},
+        {"a": "docs/a.md", "b": "docs/b.md"},
         {"a": "en/a.txt", "b": "fr/b.txt"},
         {"code": "code.py", "notes": "notes.md", "prose": "prose.txt"},
         {"a": "a.py", "b": "b.rs", "chats": "chats.json", "d": "d.c", "e": "e.jsonl", "f": "f.go"},
@@ -125,5 +127,6 @@ def test_a_folder_of_tsv_is_read_and_one_of_archives_is_not(write):
     write("d/en.tsv", "id\ttext\n1\ta\n")
     assert read("d") == {"en": ["a"]}
     write("e/en.tar.gz", "")
-    with pytest.raises(TokwrightError, match=r"only en\.tar\.gz: unpack"):
+    write("e/download.sh", "wget en.tar.gz")
+    with pytest.raises(TokwrightError, match=r"only en\.tar\.gz, download\.sh: unpack"):
         read("e")

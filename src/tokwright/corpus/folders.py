@@ -8,23 +8,30 @@ from pathlib import Path
 from typing import Any
 
 from tokwright.core.errors import TokwrightError, blame
-from tokwright.core.files import plain_name, read_bytes
+from tokwright.core.files import read_bytes
 from tokwright.corpus import kinds
 from tokwright.corpus.kinds import File
 
-_NOT_ENTERED = ("__pycache__", "__MACOSX", "node_modules")
+_IGNORED = ("__pycache__", "__MACOSX")
 _HELPERS_FOLDERS = ("scripts", "tools", "bin")
 # These often repeat or describe a text or table that has the same stem.
 _SECOND_FORMS = {".conllu", ".tmx", ".log", *kinds.ARROW}
+_FIRST_FORMS = kinds.DATA - _SECOND_FORMS - {".tsv", ".json"}
 
 
 def corpus_files(folder: Path, skipped: list[Path]) -> list[File]:
     """The folder's files in order. It is a source tree if it has more programs than data."""
-    files = _walk(folder, skipped)
-    helpers = {x for x in files if not (x.part_of or x.language) and kinds.is_helper(x.path)}
+    unreadable: list[Path] = []
+    files = _walk(folder, unreadable)
+    skipped += unreadable
+    helpers = {x for x in files if not (x.part_of or x.language) and kinds.is_helper(x)}
+    if len(helpers) == len(files) and any(File(x).suffix in kinds.PACKED for x in unreadable):
+        # The data is still in its archive, and the script that fetched it is no substitute.
+        skipped += [file.path for file in files]
+        return []
     tops: dict[Path | None, list[File]] = defaultdict(list)
     for file in files:
-        top, *below = file.path.relative_to(folder).parts
+        top, *below = file.path.parts[len(folder.parts) :]
         tops[folder / top if below else None].append(file)
 
     def is_tree(members: list[File]) -> bool:
@@ -40,8 +47,11 @@ def corpus_files(folder: Path, skipped: list[Path]) -> list[File]:
             continue
         if (all_source or (place and is_tree(members))) and not _is_a_dataset(place, members):
             chosen |= {file.path: _in_a_tree(file, place) for file in members}
-        else:
+        elif has_data or not any(file.is_source for file in files):
             chosen |= {x.path: x for x in members if not (has_data and x in helpers)}
+        else:
+            # Markup alone is source too, but each of its files stays a group.
+            chosen |= {file.path: _in_a_tree(file, None) for file in members}
     # A TSV file beside other data is mostly about that data, and has no text.
     if any(file.suffix != ".tsv" for file in chosen.values()):
         chosen = {path: file for path, file in chosen.items() if file.suffix != ".tsv"}
@@ -54,12 +64,14 @@ def _is_a_dataset(place: Path | None, members: list[File]) -> bool:
     return place is not None and all(
         file.language
         or file.suffix in kinds.RECORDS - {".json"}
-        or (file.suffix in kinds.TEXT and kinds.is_language(plain_name(file.path).stem))
+        or (file.suffix in kinds.TEXT and kinds.is_language(file.plain.stem))
         for file in members
     )
 
 
 def _in_a_tree(file: File, top: Path | None) -> File:
+    if top and file.suffix in kinds.SOURCE_CODE:
+        file = replace(file, is_source=True, language=None)
     is_source = file.is_source or file.suffix == ".json"
     return replace(file, is_source=is_source, in_source_tree=True, part_of=file.part_of or top)
 
@@ -68,32 +80,28 @@ def _walk(folder: Path, skipped: list[Path]) -> list[File]:
     paths = sorted(folder.iterdir(), key=in_natural_order)
     if {"state.json", "dataset_info.json"} <= {path.name for path in paths}:
         return _saved_dataset(folder)
-    suffixes = defaultdict(set)
-    for name in map(plain_name, paths):
-        suffixes[name.stem].add(name.suffix)
+    entries, suffixes = [File(path, found=True) for path in paths], defaultdict(set)
+    for entry in entries:
+        suffixes[entry.plain.stem].add(entry.plain.suffix)
     files = []
-    for path in paths:
-        if path.name.startswith(".") or path.name in _NOT_ENTERED[:2]:
+    for entry in entries:
+        path = entry.path
+        if path.name.startswith(".") or path.name in _IGNORED:
             continue
-        if path.is_dir() and not path.is_symlink() and path.name not in _NOT_ENTERED:
-            files += _walk(path, skipped)
-        elif path.is_file() and (file := _readable(path, suffixes[plain_name(path).stem])):
+        if path.is_file() and (file := _readable(entry, suffixes[entry.plain.stem])):
             files.append(file)
+        elif path.is_dir() and not path.is_symlink() and path.name != "node_modules":
+            files += _walk(path, skipped)
         else:
             skipped.append(path)
     return files
 
 
-def _readable(path: Path, neighbours: set[str]) -> File | None:
-    suffix = kinds.suffix_of(path)
-    first_forms = kinds.DATA - _SECOND_FORMS - {".tsv", ".json"}
-    if kinds.is_never_text(path) or (suffix in _SECOND_FORMS and neighbours & first_forms):
+def _readable(file: File, neighbours: set[str]) -> File | None:
+    if kinds.is_never_text(file) or (file.suffix in _SECOND_FORMS and neighbours & _FIRST_FORMS):
         return None
-    if language := kinds.language_of(path, neighbours):
-        return File(path, language=language, found=True)
-    if suffix in kinds.DATA or suffix in kinds.SOURCE_CODE:
-        return File(path, is_source=suffix in kinds.SOURCE_CODE, found=True)
-    return None
+    file = kinds.with_kind(file, neighbours)
+    return file if file.language or file.is_source or file.suffix in kinds.DATA else None
 
 
 def _saved_dataset(folder: Path) -> list[File]:

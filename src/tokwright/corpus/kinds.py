@@ -1,10 +1,11 @@
 """What a file is: data, source code, a language's text, or something that lies beside a corpus."""
 
+import glob
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
 
 from xopen import xopen
@@ -23,6 +24,7 @@ JSON_LINES = _suffixes("jsonl ndjson jsonlines")
 ARROW = _suffixes("arrow arrows feather")
 RECORDS = JSON_LINES | ARROW | _suffixes("json csv tsv parquet")
 DATA = TEXT | RECORDS | _suffixes("conllu tmx")
+PACKED = _suffixes("tar tgz zip 7z rar xlsx docx")
 MARKUP = _suffixes("htm html md rst tex xml")
 SETTINGS = _suffixes("ini toml yaml yml")
 PROGRAMS = _suffixes(
@@ -49,6 +51,7 @@ _DESCRIBES_DATA = re.compile(
     r"|(requirements.*|cmakelists|robots|merges|citation|notice|copying|(md5|sha\d+|check)sums?)\.txt"
 )
 _HOLDS_RECORDS = re.compile(rb'\A\W*\[|\[\s*[{"]|\}\s*\n\s*\{|"text"')
+_HOLDS_TEXTS = re.compile(rb'(?:\A\W*\[\s*|\}\s*\n)\{[^{}]*"text"\s*:\s*"')
 _OUR_OUTPUT = re.compile(rb'tokenizer report</title>|"signature":\s*\{\s*"version"')
 _LANGUAGE_TAG = re.compile(r"([a-z]{2,3})([-_](?:[A-Z][a-z]{3}|[A-Za-z]{2}))?")
 _LINE_OF_CODE = re.compile(
@@ -70,34 +73,37 @@ class File:
     part_of: Path | None = None
     """The folder that is its group, if one is."""
 
-    @property
+    @cached_property
+    def plain(self) -> Path:
+        """Its name without a suffix for compression."""
+        return plain_name(self.path)
+
+    @cached_property
     def suffix(self) -> str:
-        return suffix_of(self.path)
+        return self.plain.suffix.lower()
 
     @property
     def name(self) -> str:
         return "standard input" if self.path == STDIN else str(self.path)
 
 
-def suffix_of(path: Path) -> str:
-    return plain_name(path).suffix.lower()
+def with_kind(file: File, neighbours: Collection[str] | None = None) -> File:
+    """`neighbours` are the suffixes of the files that share its folder and stem, if known."""
+    if language := _language_of(file, neighbours):
+        return replace(file, language=language)
+    return replace(file, is_source=True) if file.suffix in SOURCE_CODE else file
 
 
-def named_file(path: Path) -> File:
-    language = language_of(path)
-    return File(path, suffix_of(path) in SOURCE_CODE and not language, language)
-
-
-def is_never_text(path: Path) -> bool:
+def is_never_text(file: File) -> bool:
     """A README, a licence, or what the system or tokwright itself leaves in a folder."""
-    if _NEVER_TEXT.fullmatch(path.name):
+    if _NEVER_TEXT.fullmatch(file.path.name):
         return True
-    return suffix_of(path) in (".html", ".json") and bool(_OUR_OUTPUT.search(_head(path)))
+    return file.suffix in (".html", ".json") and bool(_OUR_OUTPUT.search(_head(file.path)))
 
 
-def is_helper(path: Path) -> bool:
+def is_helper(file: File) -> bool:
     """Whether, beside data, it would be there to fetch or describe that data."""
-    name, suffix = plain_name(path), suffix_of(path)
+    path, name, suffix = file.path, file.plain, file.suffix
     if suffix in SETTINGS or suffix in (".sh", ".bash", ".ps1"):
         return True
     if suffix in SOURCE_CODE or suffix == ".log":
@@ -105,7 +111,7 @@ def is_helper(path: Path) -> bool:
         loads = suffix == ".py" and name.stem == path.absolute().parent.name
         return loads or bool(_A_HELPERS_NAME.fullmatch(name.stem))
     if _DESCRIBES_DATA.fullmatch(name.name):
-        return True
+        return not _HOLDS_TEXTS.search(_head(path))
     if suffix == ".json":
         # NUL bytes mean an encoding in which we cannot tell.
         head = _head(path)
@@ -113,24 +119,21 @@ def is_helper(path: Path) -> bool:
     return False
 
 
-def language_of(path: Path, neighbours: Collection[str] | None = None) -> str | None:
-    """The language in a name such as `news.pl`, if the file is not Perl or the like.
-
-    `neighbours` are the suffixes of the files that share its folder and stem.
-    """
-    name, suffix = plain_name(path), suffix_of(path)
+def _language_of(file: File, neighbours: Collection[str] | None) -> str | None:
+    """The language in a name such as `news.pl`, if the file is not Perl or the like."""
+    path, name, suffix = file.path, file.plain, file.suffix
     tag = name.suffix[1:]
     if suffix in DATA or suffix in SOURCE_CODE - _LANGUAGE_OR_PROGRAM or not is_language(tag):
         return None
     if neighbours is None:
         if suffix not in _LANGUAGE_OR_PROGRAM:
             return tag
-        with suppress(OSError):
-            names = map(plain_name, path.parent.iterdir())
-            neighbours = [other.suffix for other in names if other.stem == name.stem]
-    others = {other for other in neighbours or () if other.lower() not in SOURCE_CODE | DATA}
+        names = map(plain_name, path.parent.glob(f"{glob.escape(name.stem)}.*"))
+        neighbours = [other.suffix for other in names if other.stem == name.stem]
+    others = {other for other in neighbours if other.lower() not in SOURCE_CODE | DATA}
     if any(is_language(other[1:]) for other in others - {name.suffix}):
-        return tag
+        # No encoding of text has this, but libc.so beside libc.la does.
+        return None if bytes(8) in _head(path) else tag
     # Alone, three letters are more often a format, as in .asm and .cat.
     return tag if len(tag) != 3 and suffix != ".ts" and _is_prose(_head(path)) else None
 

@@ -10,7 +10,6 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from tokwright.core.errors import TokwrightError
-from tokwright.core.files import plain_name
 from tokwright.corpus.kinds import SOURCE_CODE, STDIN, File, is_language
 
 _SHARD = re.compile(r"(?P<name>.+?)(?:[-_.]\d+(?:[-_]of[-_]\d+)?|(?<=\D)0\d+)")
@@ -37,7 +36,7 @@ def group_names(files: list[File]) -> dict[File, str]:
 def _go_by_language(files: list[File]) -> bool:
     """Files such as `a.en` and `b.de` that were named one by one go by their stems."""
     suffixed = [file for file in files if file.language]
-    stems = {plain_name(file.path).stem for file in suffixed}
+    stems = {file.plain.stem for file in suffixed}
     return len(stems) < len(suffixed) or any(x.found or x.suffix in SOURCE_CODE for x in suffixed)
 
 
@@ -49,14 +48,14 @@ def _names_in_a_folder(files: list[File], by_language: bool) -> dict[File, str]:
         if file.part_of:
             names[file] = _in_full(file.part_of).name
         elif file.language and by_language:
-            names[file] = file.language if languages[file.language] == 1 else _with_suffix(file)
+            names[file] = file.language if languages[file.language] == 1 else file.plain.name
         else:
-            names[file] = "stdin" if file.path == STDIN else plain_name(file.path).stem
+            names[file] = "stdin" if file.path == STDIN else file.plain.stem
     # A header and its C file, or a module and its package, are told apart by their suffixes.
     owners = Counter(name for _, name in {(x.part_of or x.path, names[x]) for x in files})
     for file in files:
         if owners[names[file]] > 1 and not file.part_of and (file.is_source or file.in_source_tree):
-            names[file] = _with_suffix(file)
+            names[file] = file.plain.name
 
     claimed: dict[str, Path] = {}
     shards: dict[str, list[File]] = defaultdict(list)
@@ -75,10 +74,6 @@ def _names_in_a_folder(files: list[File], by_language: bool) -> dict[File, str]:
 def _in_full(folder: Path) -> Path:
     """Links are not followed, as the user knows a folder by the name that they gave."""
     return Path(os.path.normpath(folder.absolute()))
-
-
-def _with_suffix(file: File) -> str:
-    return plain_name(file.path).name
 
 
 def _claim(claimed: dict[str, Path], name: str, path: Path) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 from tokwright.core.errors import TokwrightError, blame
 from tokwright.core.files import split_label
 from tokwright.corpus.folders import corpus_files, in_natural_order
-from tokwright.corpus.kinds import STDIN, File, named_file
+from tokwright.corpus.kinds import STDIN, File, with_kind
 from tokwright.corpus.naming import group_names
 from tokwright.corpus.readers.objects import is_arrow_column, is_table
 
@@ -124,7 +124,7 @@ def _expand(place: str, skipped: list[Path]) -> list[File]:
         files: dict[Path, File] = {}
         passed: list[Path] = []
         for match in sorted(matches, key=in_natural_order):
-            for file in corpus_files(match, passed) if match.is_dir() else [named_file(match)]:
+            for file in corpus_files(match, passed) if match.is_dir() else [with_kind(File(match))]:
                 files.setdefault(file.path, file)
         skipped += sorted(set(passed) - set(files), key=in_natural_order)
         if not files:

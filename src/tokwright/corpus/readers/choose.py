@@ -12,11 +12,15 @@ from tokwright.corpus.kinds import ARROW, JSON_LINES, TEXT, File
 from tokwright.corpus.readers import Block, Reading
 from tokwright.corpus.readers.conllu import read_conllu
 from tokwright.corpus.readers.delimited import read_delimited
-from tokwright.corpus.readers.json_file import looks_like_json, read_json, starts_with_records
+from tokwright.corpus.readers.json_file import (
+    json_head,
+    looks_like_json,
+    read_json,
+    starts_with_records,
+)
 from tokwright.corpus.readers.lines import (
     Piece,
     decoded_pieces,
-    peek,
     raw_pieces,
     read_lines,
     read_whole,
@@ -56,7 +60,7 @@ def read_file(file: File, raw: IO[bytes], reading: Reading) -> Iterator[Block]:
 
 
 def _read_by_content(file: File, pieces: Iterator[Piece], records: Records) -> Iterator[Block]:
-    head, pieces = peek(pieces)
+    head, pieces = json_head(pieces)
     reading = records.reading
     if file.is_source:
         is_json = file.suffix == ".json" and starts_with_records(head, reading)

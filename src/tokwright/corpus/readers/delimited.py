@@ -16,6 +16,7 @@ from tokwright.corpus.readers.records import Records, has_text
 from tokwright.corpus.readers.tsv_quotes import as_quoted
 
 MAX_ROWS_ABOVE = 100
+_MOST_ROWS = 512
 _COMMENT = ("#", "//", "%")
 
 
@@ -53,7 +54,7 @@ def read_delimited(pieces: Iterable[Piece], records: Records, tabs: bool) -> Ite
         strict=True,
         skipinitialspace=f"{header.delimiter} " in line,
     )
-    width, last = len(header.names), max(wanted)
+    width, first, last = len(header.names), wanted[0], max(wanted)
     batch, numbers, size = list[list[str] | None](), list[int](), 0
     try:
         for row in rows:
@@ -63,9 +64,9 @@ def read_delimited(pieces: Iterable[Piece], records: Records, tabs: bool) -> Ite
                 raise csv.Error(f"{len(row)} fields, but the header has {width}")
             else:
                 batch.append(row)
+                size += len(row[first])
             numbers.append(header.row + 1 + rows.line_num)
-            size += 64 + sum(map(len, row))
-            if size > readers.BLOCK_BYTES:
+            if size > readers.BLOCK_BYTES or len(batch) == _MOST_ROWS:
                 yield from _blocks(batch, numbers, header.names, wanted, records)
                 batch, numbers, size = [], [], 0
     except csv.Error as error:
@@ -112,7 +113,10 @@ def _find_header(lines: list[str], reading: Reading, delimiters: str) -> _Header
     ]
     if fitting:
         # A comment may list the columns, but a header may also start with a column named #.
-        return min(fitting, key=lambda header: (header.row in comments, header.row))
+        fitting = [header for header in fitting if header.row not in comments] or fitting
+        # A title may be the one word "Text".
+        near = [x for x in fitting if x.row <= min(header.row for header in fitting) + 2]
+        return min(near, key=lambda header: (header.width == 1, header.row))
     others = [x for rows in readings for x in rows if x.row not in blanks]
     others = [x for x in others if x.row not in comments] or others
     first_rows = sorted({header.row for header in others})[:4]

@@ -13,7 +13,7 @@ from tokwright.corpus.readers import Block, Reading
 from tokwright.corpus.readers.fields import NoSuchField, Record, listed, paths_in
 from tokwright.corpus.readers.json_stream import JsonStream
 from tokwright.corpus.readers.jsonl import read_jsonl
-from tokwright.corpus.readers.lines import Piece, peek
+from tokwright.corpus.readers.lines import Piece
 from tokwright.corpus.readers.records import Records, has_text, text_paths
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
@@ -22,6 +22,13 @@ _STARTS_AS_DATA = re.compile(
 )
 _FIRST_OF_SEVERAL_LINES = re.compile(r"\s*+(\{[^\n]*+)\n\s*+\S")
 _BEFORE_THE_FIRST_RECORD = re.compile(r"\s*+(\[\s*+)?(?=\{)")
+
+
+def json_head(pieces: Iterator[Piece]) -> tuple[str, Iterator[Piece]]:
+    """The text that the file starts with, if that opens an array or an object, and all pieces."""
+    first = next(pieces, Piece(1, b""))
+    opens = first.data.lstrip().startswith((b"[", b"{"))
+    return first.data.decode(errors="ignore") if opens else "", chain([first], pieces)
 
 
 def looks_like_json(head: str) -> bool:
@@ -41,7 +48,7 @@ def starts_with_records(head: str, reading: Reading) -> bool:
 
 def read_json(pieces: Iterator[Piece], records: Records, by_line: bool = False) -> Iterator[Block]:
     """`by_line` says that the file's name promises JSON lines."""
-    head, pieces = peek(pieces)
+    head, pieces = json_head(pieces)
     if (first := _first_of_lines(head)) is not None:
         yield from read_jsonl(pieces, records, first)
         return

@@ -1,5 +1,6 @@
 """JSON text as a stream of values, so that an array of any length takes little memory."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from tokwright.corpus.readers.lines import Piece
 
 MAX_VALUE_CHARS = MAX_FILE_BYTES
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+_TO_THE_NEXT_ITEM = re.compile(r'[ \t\r\n]*+,[ \t\r\n]*+(?=[{["])')
 _KEY = re.compile(r'[{,]\s*"([^"\\\n]{1,60})"\s*:')
 # The parser reports a cut in `false` or in an escape at its start, a few characters from the end.
 _NEAR_THE_END = 16
@@ -20,7 +22,7 @@ _decode = json.JSONDecoder().raw_decode
 
 class JsonStream:
     def __init__(self, pieces: Iterator[Piece]) -> None:
-        self._pieces = pieces
+        self._texts = codecs.iterdecode((piece.data for piece in pieces), "utf-8")
         self._text, self._at = "", 0
         self._line, self._counted = 1, 0
         self._read(1)
@@ -42,7 +44,7 @@ class JsonStream:
                 return self._text[self._at : self._at + 1]
 
     def value(self) -> Any:
-        self.next_char()
+        """The value that starts here, which `next_char` has reached."""
         while True:
             try:
                 value, self._at = _decode(self._text, self._at)
@@ -69,6 +71,9 @@ class JsonStream:
         self._at = at
         if self._text[at : at + 1] in ("]", "}") and self._text[:at].rstrip().endswith(","):
             cause = "a trailing comma"
+        elif cause == "Expecting value":
+            met = self._text[at : at + 20].partition("\n")[0]
+            raise self._fault(f"{met!r} is no JSON value")
         raise self._fault(cause.removesuffix(" at").lower())
 
     def items(self) -> Iterator[Any]:
@@ -76,21 +81,29 @@ class JsonStream:
         self._at += 1
         if self.next_char() != "]":
             yield self.value()
-            while self.next_char() == ",":
-                self._at += 1
-                if self.next_char() == "]":
-                    raise self._fault("a trailing comma")
+            while self._pass_a_comma():
                 yield self.value()
             if (char := self.next_char()) != "]":
                 raise self._fault("a comma is missing" if char else "it is cut short")
         self._at += 1
 
+    def _pass_a_comma(self) -> bool:
+        if comma := _TO_THE_NEXT_ITEM.match(self._text, self._at):
+            self._at = comma.end()
+            return True
+        if self.next_char() != ",":
+            return False
+        self._at += 1
+        if self.next_char() == "]":
+            raise self._fault("a trailing comma")
+        return True
+
     def _read(self, chars: int) -> bool:
         """Drop the text that is done with, and add at least this much, if there is any more."""
         more, size = [], 0
-        while size < chars and (piece := next(self._pieces, None)):
-            more.append(piece.text)
-            size += len(piece.text)
+        while size < chars and (text := next(self._texts, None)):
+            more.append(text)
+            size += len(text)
         if size:
             self._line = self.line
             self._text = "".join([self._text[self._at :], *more])

@@ -2,8 +2,9 @@
 
 import codecs
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from typing import IO, NamedTuple
+
+import numpy as np
 
 from tokwright.core.errors import TokwrightError, describe
 from tokwright.core.unicode import well_formed
@@ -20,7 +21,6 @@ class Piece(NamedTuple):
     """The number of the line in which it starts."""
     data: bytes
     """As UTF-8. Its last character may end in the next piece."""
-    text: str
 
 
 def raw_pieces(file: IO[bytes]) -> Iterator[bytes]:
@@ -38,13 +38,9 @@ def decoded_pieces(file: IO[bytes], encoding: str) -> Iterator[Piece]:
     try:
         for number, data in enumerate(raw_pieces(file)):
             text = decoder.decode(data)
-            if name != "utf-8":
-                text = well_formed(text)
-                data = text.encode()
-            if number == 0:
-                data, text = data.removeprefix(codecs.BOM_UTF8), text.removeprefix("\ufeff")
-            yield Piece(line, data, text)
-            line += data.count(b"\n")
+            data = data if name == "utf-8" else well_formed(text).encode()
+            yield Piece(line, data if number else data.removeprefix(codecs.BOM_UTF8))
+            line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
         decoder.decode(b"", final=True)
     except TokwrightError:
         raise
@@ -58,21 +54,15 @@ def decoded_pieces(file: IO[bytes], encoding: str) -> Iterator[Piece]:
         ) from error
 
 
-def peek(pieces: Iterator[Piece]) -> tuple[str, Iterator[Piece]]:
-    """The text that the file starts with, and all of its pieces."""
-    first = next(pieces, Piece(1, b"", ""))
-    return first.text, chain([first], pieces)
-
-
 def line_blocks(pieces: Iterable[Piece]) -> Iterator[tuple[int, bytes]]:
     """Runs of whole lines as valid UTF-8, each with the number of its first line."""
     first_line, partial, held = 1, list[bytes](), 0
-    for line, data, _ in pieces:
+    for line, data in pieces:
         first_line, end = line, data.rfind(b"\n") + 1
         if held + (data.find(b"\n") if end else len(data)) > MAX_DOCUMENT_BYTES:
             raise TokwrightError(f"line {line}: {TOO_LONG}")
         if end:
-            yield line, b"".join([*partial, data[:end]])
+            yield line, b"".join([*partial, memoryview(data)[:end]])
             partial, held = [], 0
         partial.append(data[end:])
         held += len(data) - end
@@ -91,10 +81,9 @@ def read_lines(pieces: Iterable[Piece]) -> Iterator[Block]:
 
 
 def read_whole(pieces: Iterable[Piece]) -> Iterator[Block]:
-    texts, size = [], 0
+    content = bytearray()
     for piece in pieces:
-        texts.append(piece.text)
-        size += len(piece.data)
-        if size > MAX_DOCUMENT_BYTES:
+        content += piece.data
+        if len(content) > MAX_DOCUMENT_BYTES:
             raise TokwrightError(TOO_LONG)
-    yield Block(Documents.of(["".join(texts)]))
+    yield Block(Documents.of_utf8([bytes(content)]))

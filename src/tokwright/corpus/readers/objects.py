@@ -23,9 +23,9 @@ _ROWS = 1000
 def is_table(content: object) -> bool:
     """Whether it has named columns. Iterating over such an object may give only their names."""
     return (
-        hasattr(content, "columns")
-        or hasattr(content, "column_names")
-        or (hasattr(content, "schema") and hasattr(content, "__arrow_c_stream__"))
+        hasattr(type(content), "columns")
+        or hasattr(type(content), "column_names")
+        or (hasattr(type(content), "schema") and hasattr(content, "__arrow_c_stream__"))
     )
 
 
@@ -53,7 +53,7 @@ def read_object(content: Any, reading: Reading, label: str) -> Iterator[Block]:
         return _read_arrow(stream.schema, stream, reading, label)
     if is_arrow_column(content):
         return _read_items(_arrow_items(content), reading, label)
-    if hasattr(content, "columns"):
+    if hasattr(type(content), "columns"):
         raise TokwrightError(f"a {type(content).__name__} offers no rows yet: collect it first")
     return _read_items(content, reading, label)
 

@@ -48,6 +48,7 @@ class Records:
         self.paths = reading.text_field
         self.from_table = False
         """Whether a null in a chat may be a field that only other messages have."""
+        self._plain_field: str | None = None
         self._documents = 0
 
     def skip(self, documents: int) -> None:
@@ -56,6 +57,8 @@ class Records:
 
     def choose_fields(self, names: Collection[str]) -> None:
         self.paths = self.paths or text_paths(self.reading, names)
+        if len(self.paths) == 1 and not self.reading.group_field and not self.holds_chats([]):
+            self._plain_field = self.paths[0]
 
     def columns_among(self, names: list[str], paths: Iterable[str] | None = None) -> list[str]:
         """The columns of a table that must be read: the text's, then the group's.
@@ -107,7 +110,7 @@ class Records:
         batch, size = list[_Document](), 0
         for number, value in values:
             try:
-                for document in self._documents_in(value, number):
+                for document in self._plain(value, number) or self._documents_in(value, number):
                     batch.append(document)
                     content = document.content
                     size += 64 + (len(content) if type(content) is bytes else _length(content))
@@ -118,6 +121,15 @@ class Records:
                 with blame(f"{unit} {number}"):
                     raise
         yield from self._blocks(batch, unit)
+
+    def _plain(self, value: Any, number: int) -> list[_Document] | None:
+        """The commonest record, with one string in one field, needs no search."""
+        if self._plain_field is None or type(value) is not dict:
+            return None
+        text = value.get(self._plain_field)
+        if type(text) is not str or text.startswith("["):
+            return None
+        return [_Document([text], None, number)]
 
     def _documents_in(self, value: Any, number: int) -> Iterator[_Document]:
         if value is None:
