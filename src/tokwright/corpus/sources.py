@@ -13,7 +13,7 @@ from typing import Any
 from tokwright.core.errors import TokwrightError, blame
 from tokwright.core.files import split_label
 from tokwright.corpus.folders import corpus_files, in_natural_order
-from tokwright.corpus.kinds import STDIN, File, with_kind
+from tokwright.corpus.kinds import PACKED, STDIN, File, with_kind
 from tokwright.corpus.naming import group_names
 from tokwright.corpus.readers.objects import is_arrow_column, is_table
 
@@ -129,6 +129,8 @@ def _expand(place: str, skipped: list[Path]) -> list[File]:
         skipped += sorted(set(passed) - set(files), key=in_natural_order)
         if not files:
             only = f", only {', '.join(path.name for path in passed[:5])}" if passed else ""
-            advice = "unpack an archive, or name a file to read it anyway" if passed else None
+            advice = "name a file to read it anyway" if passed else None
+            if any(File(path).suffix in PACKED for path in passed):
+                advice = "unpack or export the data first"
             raise TokwrightError(f"it holds no text, data or source file{only}", advice)
     return list(files.values())
