@@ -105,13 +105,16 @@ def test_under_fair_a_weight_scales_the_cost(tmp_path):
     assert result.rows[0]["cost"] == pytest.approx(1.2 * result.rows[1]["cost"], rel=0.01)
 
 
-@pytest.mark.parametrize("pattern", ["o200k", "gpt2", "cl100k", "qwen", r"\d+|\p{L}+|\s+"])
+@pytest.mark.parametrize(
+    "pattern", ["o200k", "gpt2", "cl100k", "llama3", "qwen", r"\d+|\p{L}+|\s+"]
+)
 @pytest.mark.parametrize(("digits", "pieces"), [(1, list("1234567")), (3, ["123", "456", "7"])])
 def test_digits(tmp_path, pattern, digits, pieces):
-    corpus = {"x": ["in 1234567"]}
+    corpus = {"x": ["in 1234567", "34", "34", "67", "67"]}
     tokwright.train(corpus, output=tmp_path, vocab_size=300, pattern=pattern, digits=digits)
     trained = tokwright.load(tmp_path)
     assert [piece.text for piece in trained.pieces("in 1234567")] == ["in", " ", *pieces]
+    assert hf_encoder(tmp_path / "tokenizer.json")("in 1234567") == trained.encode("in 1234567")
 
 
 @pytest.fixture
@@ -212,3 +215,14 @@ def test_the_signature_is_that_of_the_folder(tmp_path):
     loaded = tokwright.load(tmp_path, name=str(tmp_path))
     assert result.signature["tokenizers"] == [loaded.signature()]
     assert result.vocab_size == loaded.vocabulary.size == 262
+
+
+@pytest.mark.parametrize(
+    ("options", "trained_on"),
+    [({}, False), ({"dev": TWO}, True), ({"objective": "compression"}, True)],
+)
+def test_a_line_that_one_group_lacks_is_dropped_only_from_a_judge(tmp_path, options, trained_on):
+    corpus = {"en": ["a", "xy", "b"], "zh": ["c", "", "d"]}
+    result = tokwright.train(corpus, output=tmp_path, vocab_size=257, parallel=True, **options)
+    assert (learned(tmp_path) == [b"xy"]) == trained_on and result.signature["parallel"]
+    assert result.cost_unit == "documents" and result.rows[-1]["cost"]

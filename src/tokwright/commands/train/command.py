@@ -118,22 +118,22 @@ def train(
     )
     specials = specials or ("parse" if superword else "text")
     cost_unit = Unit.of(unit, unit_pattern)
-    corpora = _open(recipe, corpus, dev, held_out, options)
+    judges_itself = dev is None and objective != "compression"
+    corpora = _open(recipe, corpus, dev, held_out, options, judges_itself)
     workers = with_counter(Workers(jobs, executor, progress), counter, corpora["corpus"])
     inputs = [path for text in corpora.values() for path in text.files]
     if chat_template is not None:
         inputs.append(Path(chat_template).expanduser())
     targets = _checked_folders(recipe, output, inputs, force)
 
-    is_parallel = dev is not None or corpora["corpus"].parallel
-    with_costs = {"dev", "held_out"}
+    said_parallel = corpora["corpus"].parallel or options.get("parallel", False)
+    is_parallel = said_parallel or dev is not None
+    units = {"dev": cost_unit, "held_out": cost_unit}
     if dev is None and (is_parallel or objective == "fair" or cost_unit != Unit()):
-        with_costs.add("corpus")
+        units["corpus"] = Unit("documents") if is_parallel else cost_unit
     # The training text is read last, so that a fault in the others shows before the long wait.
     texts = {
-        split: read_text(
-            text, recipe, specials, workers, cost_unit if split in with_costs else None
-        )
+        split: read_text(text, recipe, specials, workers, units.get(split))
         for split, text in reversed(corpora.items())
     }
     several = len(compared_groups(corpora["corpus"])) > 1
@@ -147,7 +147,7 @@ def train(
     data = {
         "signature": signature(
             [workers.counting(model.saved) for model in models],
-            **corpora["corpus"].conventions(),
+            **corpora["corpus"].conventions() | {"parallel": said_parallel},
             vocab_size=recipe.sizes[-1],
             objective=objective,
             pattern=recipe.word_pattern,
@@ -177,12 +177,15 @@ def _open(
     dev: CorpusSpec | None,
     held_out: CorpusSpec | None,
     options: CorpusOptions,
+    judges_itself: bool,
 ) -> dict[str, Corpus]:
     """Superwords split each text a second time: the training text's sample, and all of the rest."""
+    # Parallel reading drops the documents that some group lacks, which only a judge needs.
+    reading: CorpusOptions = options if judges_itself else options | {"parallel": False}
     if superword := recipe.superword:
-        training: Corpus = Sampled(corpus, superword.sample_mb * 1e6, superword.seed, **options)
+        training: Corpus = Sampled(corpus, superword.sample_mb * 1e6, superword.seed, **reading)
     else:
-        training = Corpus(corpus, **options)
+        training = Corpus(corpus, **reading)
     corpora, kind = {"corpus": training}, Rereadable if superword else Corpus
     if dev is not None:
         as_parallel: CorpusOptions = options | {"parallel": True}
