@@ -35,8 +35,9 @@ def encode(tokenizer: Tokenizer, texts: Ragged, workers: Workers) -> Ragged:
         edges = np.flatnonzero(opens)
         numbers.append(known.add(padded(batch.values), edges[:-1], edges[1:]))
         lengths.append(np.diff(np.searchsorted(edges, batch.offsets)))
+    segment = workers.counting(tokenizer).encoder.segment
     with ThreadPoolExecutor(min(workers.jobs or cores(), cores())) as pool:
-        ids = end_to_end(list(pool.map(tokenizer.engine.segment, _batches(known.texts))))
+        ids = end_to_end(list(pool.map(segment, _batches(known.texts))))
     words = (Ragged(x, offsets_of(n)) for x, n in zip(numbers, lengths, strict=True))
     return end_to_end([batch.expand(ids) for batch in words])
 

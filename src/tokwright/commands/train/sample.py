@@ -68,9 +68,6 @@ class Sampled(Corpus):
         self._samples: dict[str, _Group] = {}
         self._replays = False
 
-    def shards(self, *args: Any) -> Iterator[Shard]:
-        return self._replay() if self._replays else self._read(*args)
-
     def sample(self) -> Corpus:
         """What was kept, as a corpus of its own. Ask once the shards are read."""
         sample = copy.copy(self)
@@ -81,9 +78,12 @@ class Sampled(Corpus):
         """For each group, its bytes in the sample and in all."""
         return {name: (group.kept, group.seen) for name, group in self._samples.items()}
 
-    def _read(self, *args: Any) -> Iterator[Shard]:
+    def _read(self, workers: int) -> Iterator[Shard]:
+        return self._replay() if self._replays else self._keep_some(super()._read(workers))
+
+    def _keep_some(self, shards: Iterator[Shard]) -> Iterator[Shard]:
         added = 0
-        for shard in super().shards(*args):
+        for shard in shards:
             if shard.group not in self._samples:
                 self._samples[shard.group] = _Group(np.random.default_rng(self._seed))
             added += sum(map(self._samples[shard.group].add, shard.blocks))
