@@ -134,7 +134,7 @@ def test_a_file_named_alone_takes_only_configs_that_fit_it(tmp_path):
 
 def test_convert_says_what_one_file_cannot_hold(tmp_path):
     result = tokwright.convert(CASES / "chatml-in-config/model", "hf", tmp_path / "t.json")
-    assert not result.differing and any("chat template" in note for note in result.notes)
+    assert result.same and any("chat template" in note for note in result.notes)
     alone = tokwright.load(tmp_path / "t.json")
     assert (alone.encode("<|im_end|>", "parse"), alone.wrapping) == ([300], ([1], []))
 
@@ -281,3 +281,16 @@ def test_a_denormalizer_is_carried_or_refused(tmp_path):
     with pytest.raises(TokwrightError, match="denormalizer"):
         tokwright.convert(model_with("61\t62\n62\t61\n"), "hf", tmp_path / "swapped.json")
     assert auto_tokenizer(tmp_path / "out").decode(ids) == judge.decode(ids)
+
+
+@pytest.mark.parametrize("legacy", [False, True])
+@pytest.mark.parametrize("options", [{}, {"user_defined_symbols": ["[REF]"]}], ids=str)
+def test_llamas_class_converts_but_for_a_leading_space(tmp_path, legacy, options):
+    source = chat_llama(tmp_path / "source", legacy=legacy)
+    write(source, {"tokenizer.model": sentencepiece_file(**options)})
+    result = tokwright.convert(source, "hf", f"{tmp_path}/out/")
+    causes = {difference["cause"] for difference in result.differences}
+    assert causes - {"reserved name"} == {"leading space"}
+    text = "[REF]the zorvak[REF] a<|im_end|>[REF]<s> cat"
+    saved = tokwright.load(tmp_path / "out")
+    assert saved.encode(text, "parse") == tokwright.load(source).encode(text, "parse")

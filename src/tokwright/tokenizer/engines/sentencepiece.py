@@ -105,6 +105,9 @@ class SentencePieceEngine(Engine):
         if self._overlay.looks_up:
             text = b"".join(tokens[i] for i in ids).decode(errors="replace")
             return text.removeprefix(" ") if first else text
+        if first and self._overlay.later_prefix != "always":
+            # Llama's class takes off one marker, where the library may take off all.
+            return self._model_alone.decode(ids).removeprefix(" ")
         # After an added token a marker is a space, as it is to `transformers`.
         keeps_space = not first and self.definition.pipeline.post_processor is not None
         return (self._model_alone if keeps_space else self._processor).decode(ids)
