@@ -122,7 +122,8 @@ def known_cause(source: Tokenizer, converted: Tokenizer, text: str, mode: Specia
     if _is_sentencepiece(source) and has_tied_scores(source, ids_a, ids_b):
         return "tied scores"
     if _looks_up_symbols(source):
-        vocabulary, symbols = source.vocabulary, _symbols(source)
+        vocabulary = source.vocabulary
+        symbols = vocabulary.added.keys() - vocabulary.special
         reserved = vocabulary.special | vocabulary.byte_fallback
         named = {i for name, i in source.model.spellings.items() if i in reserved and name in text}
         if any(first in symbols and second in named for first, second in pairwise(ids_b)):
