@@ -44,6 +44,7 @@ def main():
         "Other conversions, each verified",
         {
             "Qwen3 to ranks": convert(tokenizer("qwen3"), "tiktoken"),
+            "SmolLM2 to GGUF": convert(tokenizer("smollm2"), "gguf"),
             "Gemma 3 to tokenizer.json": convert(tokenizer("gemma3"), "hf"),
             "Gemma 3, on the large corpus too": convert(
                 tokenizer("gemma3"), "hf", "--corpus", large_corpus()

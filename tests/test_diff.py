@@ -198,6 +198,11 @@ def test_a_special_token_is_not_blamed_for_its_neighbours_id():
     assert pick(row, "text stage") == ["a", "vocabulary"]
 
 
+def test_the_real_libraries_give_every_id(monkeypatch):
+    monkeypatch.setattr("tokwright.tokenizer.base.KernelEncoder", None)
+    assert diff(toy(), toy(MERGES[1:]), {"g": ["x ab"]}).differences[0]["text"] == " ab"
+
+
 def test_a_wrong_split_pattern_is_the_pre_tokenizer():
     wrong = tokwright.load(path_of("cl100k"), pattern="gpt2")
     (row,) = tokwright.diff(real("cl100k"), wrong, text="2024").rows

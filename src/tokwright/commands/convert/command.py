@@ -109,9 +109,8 @@ def convert(
     target.write(files)
 
     data = {
-        "signature": signature(
-            [source, converted], to=to, **corpus.conventions() if corpus else {}
-        ),
+        "signature": signature([], to=to, **corpus.conventions() if corpus else {})
+        | {"tokenizers": diffs[0].signature["tokenizers"]},
         "rows": [
             {"file": str(target.path.parent / name), "bytes": len(data), "sha256": sha256(data)}
             for name, data in files.items()

@@ -13,7 +13,7 @@ from tokwright.core.data import Json
 from tokwright.core.errors import TokwrightError, blame
 from tokwright.tokenizer.base import Tokenizer, tokenizer_of
 from tokwright.tokenizer.engines.chunks import Chunks
-from tokwright.tokenizer.engines.pretokens import Pretokenizer
+from tokwright.tokenizer.engines.pretokens import Pretokenizer, Pretokens
 from tokwright.tokenizer.formats.gguf_splits import (
     BUILD,
     IGNORE_MERGES,
@@ -73,8 +73,8 @@ def choose_split(source: Tokenizer, chosen: str | None) -> Split | None:
 
     texts = Chunks.of(chain.from_iterable(provoking([]).values()))
 
-    def splits(steps: tuple[Json, ...]) -> list[list[int]]:
-        return Pretokenizer(Pipeline(pre_tokenizers=steps)).spell(texts, "text").to_lists()
+    def splits(steps: tuple[Json, ...]) -> Pretokens:
+        return Pretokenizer(Pipeline(pre_tokenizers=steps)).split(texts, "text")
 
     wanted = splits(source.pipeline.pre_tokenizers)
     candidates = [(name, patterns, False) for name, patterns in SPLITS_OF_BUILD.items()]
@@ -82,7 +82,7 @@ def choose_split(source: Tokenizer, chosen: str | None) -> Split | None:
     misses: dict[tuple[str, ...], int] = {}
     for patterns in dict.fromkeys(patterns for _, patterns, _ in candidates):
         found = splits((*map(split_step, patterns), BYTE_LEVEL))
-        misses[patterns] = sum(a != b for a, b in zip(wanted, found, strict=True))
+        misses[patterns] = int((~wanted.equals(found)).sum())
         if not misses[patterns]:
             break
     name, patterns, is_later = min(

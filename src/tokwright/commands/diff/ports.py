@@ -11,6 +11,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Annotated
 
 import msgspec
@@ -162,7 +163,9 @@ def open_sides(
             elif callable(spec) and not hasattr(spec, "encode"):  # as those of transformers have
                 sides[i] = FunctionPort(spec)
         if files := {i: spec for i, spec in enumerate(specs) if i not in sides}:
-            sides |= zip(files, load_all(files.values(), pattern, distinct=False), strict=True)
+            loaded = load_all(files.values(), pattern, distinct=False)
+            # What is compared is the real libraries, so no kernel of ours may stand in for one.
+            sides |= {i: replace(t, kernels=False) for i, t in zip(files, loaded, strict=True)}
         elif pattern is not None:
             raise TokwrightError("--pattern is for files that hold no split pattern")
         yield [sides[i] for i in range(len(specs))]
