@@ -68,8 +68,7 @@ def count_pretokens(
             rows = np.flatnonzero(total)
             counts, added, text = total[rows], added + earlier.added, text + earlier.text
         groups[group] = GroupCounts(rows, counts, added, text)
-    # Shards finish in any order, so the order of meeting would differ from run to run.
-    order = np.argsort(_fingerprints(known.texts.values, known.texts.offsets))
+    order = _order_of(known.texts)
     places = np.empty(len(order), np.int32)
     places[order] = np.arange(len(order))
     renumbered = {group: _renumber(groups[group], places) for group in corpus.groups}
@@ -105,6 +104,18 @@ def _intern(known: Interner, texts: Ragged, rows: Array | slice = slice(None)) -
     return known.add(padded(texts.values), texts.offsets[:-1][rows], texts.offsets[1:][rows])
 
 
+def _order_of(texts: Ragged) -> Array:
+    """An order that is the same in every run, though shards finish in any order.
+
+    Words that start alike share pairs, and merge faster if they lie side by side.
+    """
+    prints, starts = _sort_keys(texts.values, texts.offsets)
+    order = np.argsort(prints)
+    # The low bits make each key distinct, which spares a stable sort.
+    keys = starts[order] << np.uint64(32) | np.arange(len(order), dtype=np.uint64)
+    return order[np.sort(keys).astype(np.uint32)]
+
+
 def _renumber(group: GroupCounts, places: Array) -> GroupCounts:
     rows = places[group.rows]
     order = np.argsort(rows)
@@ -112,12 +123,14 @@ def _renumber(group: GroupCounts, places: Array) -> GroupCounts:
 
 
 @kernel
-def _fingerprints(data: Array, offsets: Array) -> Array:
-    """64-bit FNV-1a."""
-    prints = np.empty(len(offsets) - 1, np.uint64)
+def _sort_keys(data: Array, offsets: Array) -> tuple[Array, Array]:
+    """Each row's 64-bit FNV-1a, and its first four bytes as a number."""
+    prints, starts = np.empty(len(offsets) - 1, np.uint64), np.zeros(len(offsets) - 1, np.uint64)
     for row in range(len(prints)):
         state = np.uint64(0xCBF29CE484222325)
         for byte in data[offsets[row] : offsets[row + 1]]:
             state = (state ^ np.uint64(byte)) * np.uint64(0x100000001B3)
         prints[row] = state
-    return prints
+        for at in range(min(offsets[row + 1] - offsets[row], 4)):
+            starts[row] |= np.uint64(data[offsets[row] + at]) << np.uint64(24 - 8 * at)
+    return prints, starts

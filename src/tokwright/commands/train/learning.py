@@ -14,7 +14,7 @@ from tokwright.build.merger import Merger
 from tokwright.commands.train.encoding import encode, end_to_end, group_tokens
 from tokwright.commands.train.recipe import LEAST_WEIGHT, Pairs, Recipe
 from tokwright.commands.train.splitting import MAX_WORDS
-from tokwright.core.ragged import Array, Ragged, eight_byte_view, padded
+from tokwright.core.ragged import Array, Ragged
 from tokwright.corpus.pretokens import PretokenCounts
 from tokwright.corpus.workers import Workers
 from tokwright.tokenizer.model.alphabet import ALPHABET, unspell
@@ -114,9 +114,7 @@ class _Learner:
         self._catch_up()
         corpus = self._goal.corpus
         if self._goal.units is None:
-            lengths = np.empty(len(corpus.texts), np.int64)
-            lengths[self._order] = self._merger.lengths()
-            return Learned(list(self._pairs), group_tokens(corpus, lengths), [])
+            return Learned(list(self._pairs), group_tokens(corpus, self._merger.lengths()), [])
         totals = dict(zip(self._names, self._merger.totals.tolist(), strict=False))
         tokens = {name: totals[name] + group.added for name, group in corpus.groups.items()}
         return Learned(
@@ -129,8 +127,7 @@ class _Learner:
         total = np.zeros(len(corpus.texts), np.int64)
         for group, weight in zip(corpus.groups.values(), _whole_weights(self._goal), strict=True):
             total[group.rows] += weight * group.counts
-        self._order = np.argsort(_sort_keys(corpus.texts))
-        return atoms(corpus.texts.take(self._order)), [total[self._order]], _costs([0], [0], [1.0])
+        return atoms(corpus.texts), [total], _costs([0], [0], [1.0])
 
     def _apart(self, atoms: Callable[[Ragged], Ragged]) -> tuple[Ragged, list[Array], Costs]:
         """Each group of the corpus, then each of the dev set."""
@@ -138,12 +135,9 @@ class _Learner:
         sets = [(goal.corpus, self._names), *([(goal.dev, list(units))] if goal.dev else [])]
         words, counts = [], []
         for counted, names in sets:
-            keys, rows = _sort_keys(counted.texts), []
-            for group in map(counted.groups.__getitem__, names):
-                order = np.argsort(keys[group.rows])
-                rows.append(group.rows[order])
-                counts.append(group.counts[order])
-            words.append(atoms(counted.texts).take(np.concatenate(rows)))
+            groups = [counted.groups[name] for name in names]
+            words.append(atoms(counted.texts).take(np.concatenate([x.rows for x in groups])))
+            counts += [group.counts for group in groups]
         first_judge = len(self._names) if goal.dev else 0
         costs = _costs(
             range(first_judge, first_judge + len(units)),
@@ -161,11 +155,6 @@ class _Learner:
     def _catch_up(self) -> None:
         new = self._merger.merges(len(self._pairs) - self._start)
         self._pairs += zip(new[:, 0].tolist(), new[:, 1].tolist(), strict=True)
-
-
-def _sort_keys(texts: Ragged) -> Array:
-    """Words that start alike share pairs, and merge a quarter faster if they lie side by side."""
-    return eight_byte_view(padded(texts.values))[texts.offsets[:-1]].byteswap()
 
 
 def _costs(judges: Iterable[int], extra: list[int], units: list[float]) -> Costs:
