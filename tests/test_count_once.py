@@ -275,7 +275,7 @@ def test_sharding_and_company_change_nothing(monkeypatch):
     monkeypatch.setattr(lexicon, "LEXICON_BYTES", 15_000)
     monkeypatch.setattr(lexicon, "BATCH_BYTES", 1_000)
     assert tokwright.compare([real("bert"), real("t5.model")], documents).rows[:2] == alone
-    monkeypatch.setattr(tokwright.Tokenizer, "cut", lambda *_: None)
+    monkeypatch.setattr(tokwright.Tokenizer, "cut", lambda *_, **__: None)
     assert tokwright.compare(real("bert"), documents).rows == alone
 
 
@@ -320,3 +320,14 @@ def test_only_large_input_goes_to_the_kernels(tmp_path):
 def test_a_deleted_accent_between_two_spaces(counter):
     path = Path(__file__).parent / "cases/strip-then-replace/tokenizer.json"
     assert tokwright.compare(path, {"g": ["a \u0301 b"]}, counter=counter).rows[0]["tokens"] == 3
+
+
+@pytest.mark.parametrize("name", ["t5.model", "xlmr.model"])
+def test_sentencepiece_breaks_ties_by_all_the_text_before(name):
+    """In one long document, SentencePiece splits some words otherwise than it does alone."""
+    encode, lines = oracle.engine(name), flores("spa_Latn") + flores("deu_Latn")
+    documents = [" ".join(lines), " ".join(lines[:200]), *lines[:300], "a ... 000000 www"]
+    assert encode(documents[0]) != [i for word in documents[0].split() for i in encode(word)]
+    fast = real(name).on_kernels
+    assert fast.cut(mended=True) is not None
+    assert oracle.our_histogram(fast, documents) == oracle.histogram(encode, documents)

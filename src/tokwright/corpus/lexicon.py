@@ -9,7 +9,7 @@ import numpy as np
 
 from tokwright.core.interner import Interner
 from tokwright.core.jit import kernel
-from tokwright.core.ragged import Array, Ragged, offsets_of
+from tokwright.core.ragged import Array, Ragged, offsets_of, padded
 from tokwright.core.unicode import char_table, read_char
 from tokwright.corpus.corpus import Shard
 from tokwright.corpus.documents import Documents
@@ -40,6 +40,7 @@ class Lexicon:
 
     def __init__(self, blocks: Iterable[Documents], cut: Cut | None, bounded: bool = False) -> None:
         self._openers, self._followers = Interner(), Interner(spaced=True)
+        self.cut = cut
         firsts, rests, lengths, taken = [], [], [], []
         for block in blocks:
             if cut is None:
@@ -95,12 +96,31 @@ class Lexicon:
 
     def per_document(self, values: Array) -> Array:
         """For each document, the sum of `values` over its chunks."""
-        sums = self.per_string(values)
+        return self.by_document(self.per_string(values))
+
+    def by_document(self, sums: Array) -> Array:
+        """Sums by string as sums by document."""
         return sums if self._first_strings is None else Ragged(sums, self._first_strings).sums()
 
     def per_string(self, values: Array) -> Array:
         """For each string of each document, the sum of `values` over its chunks."""
         return _sum_by_document(values, self._first, self._rest.values, self._rest.offsets)
+
+    def least_per_string(self, values: Array) -> Array:
+        """For each string, the least of `values` over its chunks."""
+        least, several = values[self._first], np.flatnonzero(self._rest.lengths)
+        if len(several):
+            later = np.minimum.reduceat(values[self._rest.values], self._rest.offsets[several])
+            least[several] = np.minimum(least[several], later)
+        return least
+
+    def strings(self, rows: Array) -> Documents:
+        """These strings, put together again from their chunks."""
+        rest = self._rest.take(rows)
+        numbers = np.insert(rest.values, rest.offsets[:-1], self._first[rows])
+        chunks = Ragged(numbers, rest.offsets + np.arange(len(rows) + 1))
+        texts = chunks.expand(self._openers.texts + self._followers.texts)
+        return Documents(padded(texts.values), texts.offsets[:-1], texts.offsets[1:])
 
     def first_document(self, number: int) -> int:
         """The first document that holds this chunk, counted from 0 in this lexicon."""

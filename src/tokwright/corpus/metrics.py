@@ -9,7 +9,8 @@ from tokwright.core.ragged import Array
 from tokwright.core.unicode import STRAY, decode, is_stray, token_text
 from tokwright.corpus.tally import TokenTally
 from tokwright.tokenizer.base import Tokenizer
-from tokwright.tokenizer.spans.align import CAUSES
+from tokwright.tokenizer.engines.chunks import Chunks
+from tokwright.tokenizer.spans.align import CAUSES, NORMALIZED
 
 RENYI_ALPHA = 2.5
 # Above this share of unknown or dropped characters, a count no longer measures the text.
@@ -107,6 +108,14 @@ def _alteration(tokenizer: Tokenizer, tally: TokenTally, chars: int) -> str | No
     if lost["normalized"] > most and (example := tally.loss.example("normalized")):
         is_variant = unicodedata.decomposition(example.char).startswith("<")
         is_invisible = unicodedata.category(example.char) == "Cf"
-        if not (is_variant or is_invisible) or tokenizer.losses("Aé")["normalized"]:
+        if not (is_variant or is_invisible) or _rewrites_letters(tokenizer):
             return "rewritten"
     return None
+
+
+def _rewrites_letters(tokenizer: Tokenizer) -> bool:
+    """Whether it folds case or strips accents."""
+    chunks = Chunks.of(["Aé"])
+    return bool(
+        (tokenizer.aligner.loss(chunks, tokenizer.encode_chunks(chunks)).causes == NORMALIZED).any()
+    )

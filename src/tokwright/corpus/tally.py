@@ -14,6 +14,7 @@ from tokwright.corpus.distribution import Distribution, DocumentLengths
 from tokwright.corpus.lexicon import Batch, Lexicon, lexicons, shared_cuts
 from tokwright.corpus.loss import LossTally
 from tokwright.corpus.markup import layout_chars, special_strings
+from tokwright.corpus.rounding import mend
 from tokwright.corpus.units import TextCounts, Unit, survey
 from tokwright.corpus.workers import Workers
 from tokwright.tokenizer.base import Tokenizer
@@ -82,7 +83,7 @@ def tally(
     per_document: Callable[[DocumentLengths], None] | None = None,
 ) -> list[GroupTally]:
     tokenizers = list(map(workers.counting, tokenizers))
-    cuts = shared_cuts([tokenizer.cut(specials) for tokenizer in tokenizers])
+    cuts = shared_cuts([t.cut(specials, mended=True) for t in tokenizers])
     work = _Task(tokenizers, cuts, unit, specials, per_document is not None)
     groups: dict[str, GroupTally] = {}
     for part in workers.map(work, corpus):
@@ -118,11 +119,12 @@ class _Task:
             batches = list(lexicon.batches())
             for i in members:
                 tokenizer = self.tokenizers[i]
-                counted, lengths = _encode(tokenizer, lexicon, batches, numbers, self.specials)
+                counted, lengths, tokens = _encode(
+                    tokenizer, lexicon, batches, numbers, self.specials
+                )
                 counted.words = int(text.word_counts.sum())
                 counted.word_tokens = int(text.word_counts @ lengths)
                 counted.continued_words = int(text.word_counts @ (lengths > 1))
-                tokens = lexicon.per_document(lengths)
                 counted.blocks = _by_block(blocks, tokens)
                 counted.lengths = Distribution.of(tokens)
                 if self.specials == "text":
@@ -149,16 +151,18 @@ def _by_block(blocks: Array, values: Array) -> Array:
 
 def _encode(
     tokenizer: Tokenizer, lexicon: Lexicon, batches: list[Batch], numbers: Array, specials: str
-) -> tuple[TokenTally, Array]:
-    """The tally of each distinct chunk, encoded once; and each chunk's number of tokens."""
+) -> tuple[TokenTally, Array, Array]:
+    """The tally of each distinct chunk, encoded once; and the tokens of each chunk and document."""
     histogram = np.zeros(len(tokenizer.vocabulary.tokens), np.int64)
     lengths = np.empty(len(lexicon), np.int32)
     result = TokenTally(histogram, histogram, np.zeros(BLOCKS, np.int64))
+    safe_lengths = []
     tokenizer.encoder.expect((batch.chunks for batch in batches), specials)
     for batch in batches:
         chunks, counts = batch.chunks, batch.counts
-        ids, pretokens, suspects, _ = tokenizer.encoded(chunks, specials)
+        ids, pretokens, suspects, safe = tokenizer.encoded(chunks, specials)
         lengths[batch.rows] = ids.lengths
+        safe_lengths.append(safe)
         if not counts.any():  # These are words that occur only inside longer chunks.
             continue
         _add_to_histogram(histogram, ids.values, ids.offsets, counts)
@@ -167,9 +171,12 @@ def _encode(
         if pretokens is None and tokenizer.pipeline.splitters:
             pretokens = tokenizer.pretokenizer.count(chunks, specials)
         result.pretokens += 0 if pretokens is None else int(pretokens @ counts)
+    tokens = lexicon.per_string(lengths)
+    if lexicon.cut is not None and tokenizer.encoder.checks_rounding(specials):
+        mend(tokenizer, lexicon, np.concatenate(safe_lengths), specials, tokens, histogram)
     result.ids = np.flatnonzero(histogram > 0)
     result.counts = histogram[result.ids]
-    return result, lengths
+    return result, lengths, lexicon.by_document(tokens)
 
 
 @kernel

@@ -166,14 +166,18 @@ class Tokenizer:
     def aligner(self) -> Aligner:
         return Aligner(self.encoder)
 
-    def cut(self, specials: str = "text") -> Cut | None:
+    def cut(self, specials: str = "text", mended: bool = False) -> Cut | None:
         """Where documents can be cut without changing their ids; None if nowhere is known.
+
+        `mended` says that the caller heeds `Encoded.safe_length`.
 
         >>> tokwright.load("gpt2").cut() is None
         False
         """
         one_of("specials", specials, SPECIALS)
-        return safe_cut(self.definition, specials)
+        return safe_cut(
+            self.definition, specials, mended and self.encoder.checks_rounding(specials)
+        )
 
     def encode_chunks(self, chunks: Chunks, specials: str = "text") -> Ragged:
         """The ids of many texts at once, one row each.

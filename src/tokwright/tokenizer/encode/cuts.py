@@ -50,7 +50,9 @@ class Cut:
         return Cut(self.not_after | other.not_after, self.not_before | other.not_before)
 
 
-def safe_cut(definition: Definition, specials: str) -> Cut | None:
+def safe_cut(
+    definition: Definition, specials: str, rounding_is_checked: bool = False
+) -> Cut | None:
     """The cut that keeps this tokenizer's ids, or None if it needs whole documents."""
     pipeline = definition.pipeline
     if definition.word_prefix is not None:
@@ -60,6 +62,8 @@ def safe_cut(definition: Definition, specials: str) -> Cut | None:
     cut = _around_added_tokens(definition, specials)
     if pipeline.splitters:
         model_cut = Cut() if _splits_at_spaces(pipeline) else None
+    elif rounding_is_checked:
+        model_cut = Cut() if pipeline.space == MARKER else None
     else:
         model_cut = _between_merges(definition)
     if cut is None or model_cut is None:

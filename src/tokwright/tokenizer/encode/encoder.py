@@ -43,6 +43,10 @@ class Encoder:
     def uses_kernels(self, specials: str) -> bool:
         return False
 
+    def checks_rounding(self, specials: str) -> bool:
+        """Whether words affect each other only by rounding, which `safe_length` then bounds."""
+        return False
+
     def expect(self, batches: Iterable[Chunks], specials: str) -> None:
         """Prepare for these batches at once, which is quicker than one by one."""
 
@@ -70,6 +74,13 @@ class KernelEncoder(Encoder):
     def uses_kernels(self, specials: str) -> bool:
         can_split = self._splitter(specials) is not None or self._library_can_split(specials)
         return can_split and self._model(specials) is not None
+
+    def checks_rounding(self, specials: str) -> bool:
+        definition = self.engine.definition
+        if definition.library != "sentencepiece" or not self.uses_kernels(specials):
+            return False
+        model = self._model(specials)
+        return isinstance(model, UnigramKernel) and model.splits_words
 
     def expect(self, batches: Iterable[Chunks], specials: str) -> None:
         if splitter := self._splitter(specials):

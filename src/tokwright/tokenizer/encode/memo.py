@@ -38,7 +38,7 @@ class _Memo:
         self.ends = grown(self.ends, first + 1, len(ids))
         self.ends[first : first + len(ids) + 1] = ids.offsets + used
         if segmented.safe_length is not None:
-            self.safe_lengths = grown(self.safe_lengths, first, len(ids))
+            self.safe_lengths = grown(self.safe_lengths, first, len(ids) + 1)
             self.safe_lengths[first : first + len(ids)] = segmented.safe_length
 
 

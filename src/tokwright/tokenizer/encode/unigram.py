@@ -27,12 +27,6 @@ _ROUNDING = 2.0**-24
 _WINDOW = 4096
 
 
-def marks_every_word(model: Unigram) -> bool:
-    """Whether a marker always starts a piece."""
-    inner = any(MARKER in piece[1:] for piece in model.spellings)
-    return MARKER in model.spellings and not inner
-
-
 class UnigramKernel:
     spells_everything = False
 
@@ -57,13 +51,18 @@ class UnigramKernel:
         rows = np.flatnonzero(
             np.isin(ids, [*hidden, *(self._fallback if rounds else ())], invert=True)
         )
-        self._trie = build_trie(decode(texts.take(rows)), ids[rows])
+        points = decode(texts.take(rows))
+        self._trie = build_trie(points, ids[rows])
         self._unknown = -1 if model.unknown_id is None else model.unknown_id
         self._error = 2 * _ROUNDING * abs(self._unknown_score) if rounds else 0.0
-        self._words = before_each(MARKER) if rounds and marks_every_word(model) else None
+        inner_marker = (
+            np.delete(points.values, points.offsets[:-1][points.lengths > 0]) == ord(MARKER)
+        ).any()
+        self.splits_words = rounds and MARKER in model.spellings and not inner_marker
+        """Whether it searches each word alone. `tokenizers` would round otherwise if it did."""
 
     def divide(self, spans: Spans) -> Spans:
-        return self._words(spans) if self._words else spans
+        return before_each(MARKER)(spans) if self.splits_words else spans
 
     def segment(self, texts: Ragged) -> Segmented:
         pieces = (self._trie, self._scores, self._lengths)
