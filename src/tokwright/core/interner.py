@@ -45,13 +45,11 @@ class Interner:
         return self._look_up(data, starts, stops, adding=False)
 
     def _look_up(self, data: Array, starts: Array, stops: Array, adding: bool) -> Array:
-        numbers: Array = np.empty(len(starts), np.int32)
-        done = 0
+        numbers, done = np.empty(len(starts), np.int32), 0
         while True:
-            stored: tuple[Array, Array, int, int]
-            stored = (eight_byte_view(self._data), self._offsets, self._size, self._space_bytes)
-            spans: tuple[Array, Array, Array] = (eight_byte_view(data), starts, stops)
-            done, size = _look_up(*spans, done, numbers, self._slots, *stored, adding)
+            view, stored = eight_byte_view(data), eight_byte_view(self._data)
+            table = (self._slots, stored, self._offsets, self._size, self._space_bytes)
+            done, size = _look_up(view, starts, stops, done, numbers, *table, adding)
             if adding:
                 self._size = size
             if done == len(starts):

@@ -139,8 +139,9 @@ class Ragged:
 
     def expand(self, table: "Ragged") -> "Ragged":
         """Each row with every value replaced by that row of `table`."""
-        taken = table.take(self.values)
-        return Ragged(taken.values, taken.offsets[self.offsets])
+        run = _expand.sized(len(self.values) + len(self))
+        rows = self.values.astype(np.int32, copy=False)
+        return Ragged(*run(rows, self.offsets, table.values, table.offsets))
 
     def starts_with_space(self) -> Array:
         """For each row of bytes, whether its first is a space."""
@@ -168,3 +169,18 @@ def _gather(values: Array, starts: Array, stops: Array) -> tuple[Array, Array]:
         for j in range(np.uint64(ends[i + 1]) - target):
             gathered[target + j] = values[source + j]
     return gathered, ends
+
+
+@kernel
+def _expand(rows: Array, offsets: Array, values: Array, edges: Array) -> tuple[Array, Array]:
+    total = 0
+    for row in rows:
+        total += edges[row + 1] - edges[row]
+    expanded, ends, count = np.empty(total, values.dtype), np.zeros_like(offsets), 0
+    for i in range(len(offsets) - 1):
+        for at in range(offsets[i], offsets[i + 1]):
+            for source in range(edges[rows[at]], edges[rows[at] + 1]):
+                expanded[count] = values[source]
+                count += 1
+        ends[i + 1] = count
+    return expanded, ends

@@ -156,13 +156,13 @@ def _encode(
     histogram = np.zeros(len(tokenizer.vocabulary.tokens), np.int64)
     lengths = np.empty(len(lexicon), np.int32)
     result = TokenTally(histogram, histogram, np.zeros(BLOCKS, np.int64))
-    safe_lengths = []
+    safe_lengths: list[Array] = []
     tokenizer.encoder.expect((batch.chunks for batch in batches), specials)
     for batch in batches:
         chunks, counts = batch.chunks, batch.counts
         ids, pretokens, suspects, safe = tokenizer.encoded(chunks, specials)
         lengths[batch.rows] = ids.lengths
-        safe_lengths.append(safe)
+        safe_lengths += [] if safe is None else [safe]
         if not counts.any():  # These are words that occur only inside longer chunks.
             continue
         _add_to_histogram(histogram, ids.values, ids.offsets, counts)

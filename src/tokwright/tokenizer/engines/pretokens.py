@@ -21,7 +21,7 @@ _LETTERS = frozenset(ALPHABET)
 _WHAT = "`tokenizers` could not run the pre-tokenizer"
 # Each is one word, with vowel signs or accents that are combining marks.
 _MARKED_WORDS = ("हिन्दी", "বাংলা", "தமிழ்", "ที่นี่", "كَتَبَ")
-# In `_spell`: below CONTINUES a byte starts a pre-token, and from ADDED on an id is an added token.
+# In `spell`: below CONTINUES a byte starts a pre-token, and from ADDED on an id is an added token.
 CONTINUES, ADDED = 256, 512
 
 
@@ -68,13 +68,13 @@ class Pretokenizer:
         with blame(_WHAT):
             return self._counter.encode_chunks(chunks, specials).lengths
 
-    def _spell(self, chunks: Chunks, specials: str) -> Ragged:
+    def spell(self, chunks: Chunks, specials: str) -> Ragged:
         """Each chunk as the model is given it, one id per byte."""
         with blame(_WHAT):
             return self._speller.encode_chunks(chunks, specials)
 
     def split(self, chunks: Chunks, specials: str) -> Pretokens:
-        ids = self._spell(chunks, specials)
+        ids = self.spell(chunks, specials)
         vocabulary = self._speller.definition.vocabulary
         is_start = (ids.values < CONTINUES) | (ids.values >= ADDED)
         starts = np.flatnonzero(is_start)
@@ -99,7 +99,7 @@ class Pretokenizer:
         return {x: any(t.content in spelled for t in matched(x)) for x in ("text", "parse")}
 
     def _lookalikes(self, specials: str) -> list[int]:
-        """The ids that `_spell` gives to added tokens which are one letter of the byte alphabet."""
+        """The ids that `spell` gives to added tokens which are one letter of the byte alphabet."""
         matched = self.pipeline.matched_tokens(specials)
         return [ALPHABET.index(t.content) for t in matched if t.content in _LETTERS]
 

@@ -113,7 +113,10 @@ class Definition(Frozen):
             ]
         if byte_level:
             return unspell(entries)
-        if marker := self.pipeline.marker:
-            return [entry.replace(marker, " ").encode() for entry in entries]
-        start = space if isinstance(self.model, WordLevel) else ""
-        return [(start + entry).encode() for entry in entries]
+        # One string is rewritten much sooner than many. No UTF-8 holds the byte FF that parts them.
+        marker = self.pipeline.marker
+        start = space if isinstance(self.model, WordLevel) and not marker else ""
+        joined = start + f"\udcff{start}".join(entries)
+        if marker:
+            joined = joined.replace(marker, " ")
+        return joined.encode(errors="surrogateescape").split(b"\xff")

@@ -51,7 +51,7 @@ def align(
     """
     causes = np.full(len(text), KEPT, np.int8)
     respaced = np.zeros(len(text) + 1, np.int32)
-    origins = np.empty((len(out), 2), np.int64)
+    origins = np.empty((len(out), 2), np.int32)
     for row in range(len(text_offsets) - 1):
         i, stop = text_offsets[row], text_offsets[row + 1]
         k, out_stop = out_offsets[row], out_offsets[row + 1]

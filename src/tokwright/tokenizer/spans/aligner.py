@@ -61,7 +61,7 @@ class Aligner:
         points = decode(chunks.texts)
         if not len(rows):
             return Loss(rows, points, np.empty(0, np.int8), np.empty(0, np.int32))
-        spelled, _ = self._spell(chunks, ids.take(rows))
+        spelled = self._spell(chunks, ids.take(rows))[0]
         causes, respaced, _ = self._align(
             points, decode(spelled).expand(decompositions()), specials
         )
@@ -73,9 +73,8 @@ class Aligner:
         text, out = decode(chunks.texts), decode(spelled)
         if not (np.array_equal(out.values, text.values) and (out.offsets == text.offsets).all()):
             parts = decompositions().take(out.values)
-            origins = self._align(text, Ragged(parts.values, parts.offsets[out.offsets]), specials)[
-                2
-            ]
+            decomposed = Ragged(parts.values, parts.offsets[out.offsets])
+            _, _, origins = self._align(text, decomposed, specials)
             starts, ends = origins[parts.offsets[:-1], 0], origins[parts.offsets[1:] - 1, 1]
         else:
             starts = np.arange(len(out.values))
@@ -86,7 +85,7 @@ class Aligner:
         start[filled] = starts[char_of_byte[edges[:-1][filled]]]
         end[filled] = ends[char_of_byte[edges[1:][filled] - 1]]
         base = np.repeat(text.offsets[:-1], ids.lengths)
-        end = np.maximum(np.maximum.accumulate(end), base)  # an empty token sits where it falls
+        end = np.maximum(np.maximum.accumulate(end), base)  # An empty token sits where it falls.
         return np.where(filled, start, end) - base, end - base
 
     def echo(self, text: str) -> str:
@@ -182,7 +181,7 @@ def _misspelled(
             token = np.uint32(ids[np.uint64(k)])
             head, size = heads[token, 0], np.int64(heads[token, 1])
             skip = dummy and k == id_offsets[row] and head & np.uint64(0xFF) == _SPACE
-            if size < 8 and not skip and at < stop:  # most tokens, in one step
+            if size < 8 and not skip and at < stop:  # Most tokens take one step.
                 mask = (np.uint64(1) << np.uint64(8 * size)) - np.uint64(1)
                 differing |= head ^ (text[np.uint64(at)] & mask)
                 at += size
