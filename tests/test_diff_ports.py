@@ -107,6 +107,11 @@ def test_a_failing_program_is_an_error_that_names_the_input(cli, port, fault, me
     assert "'a boom'" in str(raised.value)
 
 
+def test_an_answer_as_windows_prints_it(port):
+    program = port("os.write(1, b'\\xef\\xbb\\xbf[ 120 ] \\r\\n'); continue")
+    assert tokwright.diff("a.json", program, text="x").same
+
+
 def test_an_answer_too_many_is_an_error(cli, port):
     status, out, err = cli("diff", "a.json", port("print([120])"), "--text", "x")
     assert (status, out, err.count("\n")) == (2, "", 1) and "more lines" in err

@@ -155,6 +155,7 @@ def _inputs(pair: Pair, corpus: Corpus | None) -> list[Path]:
     programs = [port for port in pair.ports if isinstance(port, ProgramPort)]
     return [
         *(side.path for side in pair.tokenizers if side.path),
+        *(t.path.parent / name for t in pair.tokenizers if t.path for name in t.config.files),
         *(Path(word) for program in programs for word in program.arguments),
         *(corpus.files if corpus else ()),
     ]

@@ -3,6 +3,7 @@
 Only `diff` opens one. `load` knows nothing of them, so no file or request can start a program.
 """
 
+import codecs
 import json
 import operator
 import os
@@ -132,7 +133,7 @@ class ProgramPort(Port):
         except TokwrightError as error:
             raise self.failure(text, error.fault, error.advice) from None
         try:
-            return _decode_ids(line)
+            return _decode_ids(line.removeprefix(codecs.BOM_UTF8))
         except (msgspec.DecodeError, UnicodeDecodeError):
             shown = shorten(line.decode(errors="replace").removesuffix("\r"), 60)
             raise self.failure(text, f"printed {shown!r}, not a JSON list of ids,") from None
