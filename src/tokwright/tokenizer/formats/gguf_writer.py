@@ -196,7 +196,7 @@ def _add_config(writer: GGUFWriter, definition: Definition) -> None:
     templates = [{"name": name, "template": text} for name, text in config.chat_templates.items()]
     writer.add_chat_template(templates)
     # The library lists the names from a set, whose order would change from run to run.
-    if names := writer.kv_data[0].get("tokenizer.chat_templates"):
-        names.value.sort()
+    if listed := writer.kv_data[0].get("tokenizer.chat_templates"):
+        listed.value.sort()
     if config.context_length:
         writer.add_context_length(min(config.context_length, 2**32 - 1))
