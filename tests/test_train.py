@@ -133,7 +133,7 @@ def test_the_file_is_the_same_for_any_number_of_jobs(tmp_path, cli):
         ({"special": ["a"]}, "byte tokens"),
         ({"pattern": "(a"}, "--pattern"),
         ({"objective": "best"}, "--objective must be one of"),
-        ({"dev": {"en": ["a"], "fr": ["b"]}}, "only one of them has fr, zh"),
+        ({"dev": {"en": ["a"], "fr": ["b"]}}, "--dev has fr, but the groups of --corpus are en"),
         ({"dev": {"en": ["a"], "zh": ["b", "c"]}}, "equal counts"),
         ({"objective": "fair"}, "zh has no cost under the unit words.*--unit icu"),
     ],

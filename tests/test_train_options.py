@@ -217,12 +217,41 @@ def test_the_signature_is_that_of_the_folder(tmp_path):
     assert result.vocab_size == loaded.vocabulary.size == 262
 
 
+@pytest.mark.parametrize("kind", [list, iter])
 @pytest.mark.parametrize(
-    ("options", "trained_on"),
-    [({}, False), ({"dev": TWO}, True), ({"objective": "compression"}, True)],
+    "options", [{}, {"dev": TWO}, {"objective": "compression"}, {"superword": True}]
 )
-def test_a_line_that_one_group_lacks_is_dropped_only_from_a_judge(tmp_path, options, trained_on):
-    corpus = {"en": ["a", "xy", "b"], "zh": ["c", "", "d"]}
+def test_a_line_that_one_group_lacks_is_still_trained_on(tmp_path, options, kind):
+    corpus = {"en": kind(["a", "xy", "b"]), "zh": kind(["c", "", "d"])}
     result = tokwright.train(corpus, output=tmp_path, vocab_size=257, parallel=True, **options)
-    assert (learned(tmp_path) == [b"xy"]) == trained_on and result.signature["parallel"]
-    assert result.cost_unit == "documents" and result.rows[-1]["cost"]
+    assert learned(tmp_path) == [b"xy"] and result.signature["parallel"]
+
+
+def test_sparse_parallel_text_is_judged_on_what_every_group_has(tmp_path):
+    """By all its lines en would be the costlier, at 5.5 tokens each against 4."""
+    corpus = {"en": ["ab", "xyxyxyxyx"], "zh": ["cdcd", ""]}
+    result = tokwright.train(corpus, output=tmp_path, vocab_size=258, parallel=True)
+    assert learned(tmp_path) == [b"cd", b"xy"]
+    assert [(row["split"], row["tokens"], row["cost"]) for row in result.rows] == [
+        ("corpus", 7, None),
+        ("corpus", 2, None),
+        ("dev", 2, 2),
+        ("dev", 2, 2),
+    ]
+    assert "1 of 2 parallel documents" in result.notes[0]
+
+
+@pytest.mark.parametrize("superword", [{}, {"superword": True, "transition": 0}])
+@pytest.mark.parametrize(("weight", "turns"), [(1, "eecddc"), (2, "ececdc"), (0.1, "eedddc")])
+def test_a_group_without_parallel_text_gets_a_share_of_the_merges(
+    tmp_path, weight, turns, superword
+):
+    """en is the costlier until its two pairs are merged. de has three, and code takes the rest."""
+    corpus = {"code": ["abcdefgh"], "en": ["ijk"], "de": ["qrst"]}
+    dev = {"en": ["ijk....."], "de": ["qrst."]}
+    result = tokwright.train(
+        corpus, dev=dev, weight={"code": weight}, output=tmp_path, vocab_size=262, **superword
+    )
+    owners = {letter: name[0] for name, [text] in corpus.items() for letter in text.encode()}
+    assert "".join(owners[token[0]] for token in learned(tmp_path)) == turns
+    assert "The dev set has no code" in result.notes[-1]

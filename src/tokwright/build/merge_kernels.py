@@ -37,9 +37,13 @@ class Costs(NamedTuple):
     """Group g costs its judge's tokens, and `extra[g]` more, over `units[g]`."""
 
     judges: Array
-    """For each group that supplies pairs, the group on whose words it is judged."""
+    """For each group that has a cost, the group on whose words it is judged."""
     extra: Array
     units: Array
+    shares: Array
+    """The groups after those have no cost. Each is owed this share of the merges instead."""
+    served: Array
+    """How many merges each group of either kind has had."""
     exhausted: Array
 
 
@@ -204,6 +208,25 @@ def _best(s: State, group: int, ban: bool) -> tuple[int, int, int]:
     return 0, 0, 0
 
 
+@helper
+def _next_group(totals: Array, costs: Costs) -> int:
+    """The group that is owed a whole merge, or else the costliest. It is -1 if none has a pair."""
+    group, highest, merges = -1, -1.0, 1
+    for other in range(len(costs.served)):
+        merges += costs.served[other]
+    for other in range(len(costs.units)):
+        cost = (totals[costs.judges[other]] + costs.extra[other]) / costs.units[other]
+        if cost > highest and not costs.exhausted[other]:
+            group, highest = other, cost
+    # A sliver less than one merge allows for rounding.
+    most_owed = 1 - 1e-9 if group >= 0 else -np.inf
+    for other in range(len(costs.units), len(costs.served)):
+        owed = costs.shares[other - len(costs.units)] * merges - costs.served[other]
+        if owed > most_owed and not costs.exhausted[other]:
+            group, most_owed = other, owed
+    return group
+
+
 merge, best = kernel(_merge), kernel(_best)
 
 
@@ -211,7 +234,7 @@ merge, best = kernel(_merge), kernel(_best)
 def grow(
     s: State, rules: Array, token: int, costs: Costs, watched: Array
 ) -> tuple[int, int, int, int]:
-    """Fill `rules` with merges, each the most frequent pair of the costliest group.
+    """Fill `rules` with merges, each the most frequent pair of the group whose turn it is.
 
     It returns how many it made, then the group and the pair at which it stopped early: the new
     token has a `watched` width, or the tables are full. The group is -1 if there is no such pair.
@@ -219,11 +242,7 @@ def grow(
     for made in range(len(rules)):
         group = left = right = count = 0
         while count == 0:
-            group, highest = -1, -1.0
-            for other in range(len(costs.units)):
-                cost = (s.totals[costs.judges[other]] + costs.extra[other]) / costs.units[other]
-                if cost > highest and not costs.exhausted[other]:
-                    group, highest = other, cost
+            group = _next_group(s.totals, costs)
             if group < 0:
                 return made, -1, 0, 0
             left, right, count = _best(s, group, False)
@@ -232,6 +251,7 @@ def grow(
         if watched[min(width, len(watched) - 1)] or not _merge(s, left, right, token + made):
             return made, group, left, right
         s.tokens[token + made].alive = True
+        costs.served[group] += 1
         rules[made].key, rules[made].token = key_of(0, left, right), token + made
     return len(rules), -1, 0, 0
 

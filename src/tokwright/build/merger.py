@@ -112,6 +112,7 @@ class Merger:
                 return
             if group >= 0 and allows(left, right):
                 self.merge(left, right)
+                costs.served[group] += 1
             elif group >= 0:
                 self.best(group, ban=True)
 

@@ -21,6 +21,7 @@ from tokwright.commands.options import Strings, StrPath
 from tokwright.commands.signature import signature
 from tokwright.commands.train import recipe as recipes
 from tokwright.commands.train import view as present
+from tokwright.commands.train.corpus import TrainingCorpus
 from tokwright.commands.train.learning import Goal, learn_superwords, learn_words
 from tokwright.commands.train.recipe import OBJECTIVES, Recipe, Superword
 from tokwright.commands.train.result import Training
@@ -77,7 +78,8 @@ def train(
             as in 16000,32000, to compare them.
         objective: compression is classic BPE; fair always serves the costliest group. Default:
             fair with `parallel` or `dev`, else compression.
-        dev: Parallel text that fair judges the groups on, labelled like `corpus`.
+        dev: Parallel text that fair judges the groups on, labelled like `corpus`. A group that it
+            lacks, such as code, gets a fixed share of the merges.
         held_out: Unseen text to measure each size on.
         weight: LABEL=W counts that group's text W times.
         pattern: The split pattern: a regex, or a name such as gpt2. The default keeps marks.
@@ -136,18 +138,24 @@ def train(
         split: read_text(text, recipe, specials, workers, units.get(split))
         for split, text in reversed(corpora.items())
     }
-    several = len(compared_groups(corpora["corpus"])) > 1
+    training = corpora["corpus"]
+    if isinstance(training, TrainingCorpus) and training.alignment and training.alignment.missing:
+        # Only the judging needs aligned text, so that part becomes the dev set.
+        whole = read_text(training.unaligned(), recipe, specials, workers, None)
+        texts |= {"dev": texts["corpus"], "corpus": whole}
+    several = len(compared_groups(training)) > 1
     objective = objective or ("fair" if is_parallel and several else "compression")
     words, phrases = goals_of(texts["corpus"], texts.get("dev"), objective, weights, cost_unit)
     shows_plain = held_out is not None and (superword or objective == "fair")
     models, files = _make(recipe, words, phrases, shows_plain, targets, workers)
 
-    rows = [row for split in corpora for row in group_rows(split, texts[split], models, workers)]
+    splits = [split for split in ("corpus", "dev", "held_out") if split in texts]
+    rows = [row for split in splits for row in group_rows(split, texts[split], models, workers)]
     curve = curve_of(rows, models)
     data = {
         "signature": signature(
             [workers.counting(model.saved) for model in models],
-            **corpora["corpus"].conventions() | {"parallel": said_parallel},
+            **training.conventions() | {"parallel": said_parallel},
             vocab_size=recipe.sizes[-1],
             objective=objective,
             pattern=recipe.word_pattern,
@@ -166,7 +174,7 @@ def train(
         "held_out_unit": None if held_out is None else _unit_of(corpora["held_out"], cost_unit),
         "vocab_size": curve[-1]["ids"],
         "files": list(map(str, files)),
-        "notes": _notes(recipe, texts, models),
+        "notes": _notes(recipe, texts, models) + _turn_notes(words),
     }
     return Training.of(data, present.view)
 
@@ -185,7 +193,7 @@ def _open(
     if superword := recipe.superword:
         training: Corpus = Sampled(corpus, superword.sample_mb * 1e6, superword.seed, **reading)
     else:
-        training = Corpus(corpus, **reading)
+        training = TrainingCorpus(corpus, **reading)
     corpora, kind = {"corpus": training}, Rereadable if superword else Corpus
     if dev is not None:
         as_parallel: CorpusOptions = options | {"parallel": True}
@@ -253,7 +261,9 @@ def _notes(recipe: Recipe, texts: dict[str, Text], models: list[Trained]) -> lis
     notes = corpus.notes() + recipes.template_notes(recipe)
     for split, title in (("dev", "Dev set"), ("held_out", "Held-out text")):
         if split in texts:
-            notes += [f"{title}: {note}" for note in texts[split].corpus.notes()]
+            notes += [f"{title}: {x}" for x in texts[split].corpus.notes() if x not in notes]
+    if "dev" in texts and isinstance(texts["dev"].corpus, TrainingCorpus):
+        notes.append("That dev set is the corpus's aligned part. All the corpus was trained on.")
     if (ids := models[-1].ids) < recipe.sizes[-1]:
         notes.append(f"The corpus has nothing more to merge beyond {ids:,} tokens.")
     elif exhausted := models[-1].learned.exhausted:
@@ -267,3 +277,10 @@ def _notes(recipe: Recipe, texts: dict[str, Text], models: list[Trained]) -> lis
     if recipe.sizes[1:] and "held_out" not in texts:
         notes.append("The curve is in-sample, which flatters large sizes: pass --held-out.")
     return notes
+
+
+def _turn_notes(goal: Goal) -> list[str]:
+    return [
+        f"The dev set has no {name}, so it is given {share:.0%} of the merges: see --weight."
+        for name, share in goal.turns.items()
+    ]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import compress
 
@@ -32,6 +32,8 @@ class Goal:
     """For fair training, what each compared group's tokens are divided by."""
     dev: PretokenCounts | None = None
     """For fair training, the text that the groups are judged on, if not the corpus."""
+    turns: dict[str, float] = field(default_factory=dict)
+    """For each group that the dev set lacks, its share of the merges."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ class _Learner:
         self._goal, self._start, self._limits = goal, len(start), limits
         self._pairs, self._tokens = list(start), [bytes([byte]) for byte in range(256)]
         # The groups that supply pairs come first, in the order of their costs.
-        self._names = list(dict.fromkeys([*(goal.units or ()), *goal.corpus.groups]))
+        self._names = list(dict.fromkeys([*(goal.units or ()), *goal.turns, *goal.corpus.groups]))
         arrange = self._pooled if goal.units is None else self._apart
         words, counts, self._costs = arrange(atoms)
         groups = np.repeat(np.arange(len(counts)), list(map(len, counts)))
@@ -127,7 +129,7 @@ class _Learner:
         total = np.zeros(len(corpus.texts), np.int64)
         for group, weight in zip(corpus.groups.values(), _whole_weights(self._goal), strict=True):
             total[group.rows] += weight * group.counts
-        return atoms(corpus.texts), [total], _costs([0], [0], [1.0])
+        return atoms(corpus.texts), [total], _costs([0], [0], [1.0], [])
 
     def _apart(self, atoms: Callable[[Ragged], Ragged]) -> tuple[Ragged, list[Array], Costs]:
         """Each group of the corpus, then each of the dev set."""
@@ -143,6 +145,7 @@ class _Learner:
             range(first_judge, first_judge + len(units)),
             [(goal.dev or goal.corpus).groups[name].added for name in units],
             [units[name] / goal.weights.get(name, 1) for name in units],
+            list(goal.turns.values()),
         )
         return end_to_end(words), counts, costs
 
@@ -157,9 +160,18 @@ class _Learner:
         self._pairs += zip(new[:, 0].tolist(), new[:, 1].tolist(), strict=True)
 
 
-def _costs(judges: Iterable[int], extra: list[int], units: list[float]) -> Costs:
-    exhausted = np.zeros(len(units), np.bool_)
-    return Costs(np.fromiter(judges, np.int64), np.array(extra), np.array(units, float), exhausted)
+def _costs(
+    judges: Iterable[int], extra: list[int], units: list[float], shares: list[float]
+) -> Costs:
+    groups = len(units) + len(shares)
+    return Costs(
+        np.fromiter(judges, np.int64),
+        np.array(extra),
+        np.array(units, float),
+        np.array(shares, float),
+        served=np.zeros(groups, np.int64),
+        exhausted=np.zeros(groups, np.bool_),
+    )
 
 
 def _whole_weights(goal: Goal) -> list[int]:

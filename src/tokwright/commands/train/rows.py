@@ -46,7 +46,7 @@ def group_rows(split: str, text: Text, models: list[Trained], workers: Workers) 
         for name, group in text.final.groups.items():
             units = None if name in text.shares else text.units.get(name)
             yield {
-                "split": "sample" if text.shares else split,
+                "split": "sample" if text.shares and split == "corpus" else split,
                 "group": name,
                 "vocab_size": model.size,
                 "tokens": tokens[name],

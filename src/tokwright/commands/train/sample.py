@@ -3,10 +3,11 @@
 import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from tokwright.commands.train.corpus import TrainingCorpus
 from tokwright.core.ragged import Array, Ragged, padded
 from tokwright.corpus.corpus import Corpus, Shard
 from tokwright.corpus.documents import Documents
@@ -55,7 +56,7 @@ class _Group:
             ]
 
 
-class Sampled(Corpus):
+class Sampled(TrainingCorpus):
     """A corpus that keeps about `budget` bytes of what is read from it, or all if that fits.
 
     The groups share the budget equally, and what a small group does not need goes to the others.
@@ -67,6 +68,11 @@ class Sampled(Corpus):
         self._budget, self._seed = budget, seed
         self._samples: dict[str, _Group] = {}
         self._replays = False
+
+    def unaligned(self) -> Self:
+        whole = super().unaligned()
+        whole._samples = {}
+        return whole
 
     def sample(self) -> Corpus:
         """What was kept, as a corpus of its own. Ask once the shards are read."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tokwright.build.costs import check_labels, compared_groups, needed_units, units_of
+from tokwright.build.costs import compared_groups, needed_units, units_of
 from tokwright.commands.train.learning import Goal
 from tokwright.commands.train.recipe import Recipe
 from tokwright.commands.train.sample import Sampled
@@ -59,8 +59,12 @@ def goals_of(
 ) -> tuple[Goal, Goal]:
     """What is to be learned within words, and what across them."""
     groups = compared_groups(text.corpus)
-    if dev is not None:
-        check_labels("--dev", dev.corpus.groups, groups)
+    judged = groups if dev is None else [name for name in groups if name in dev.corpus.groups]
+    if dev is not None and (strays := [x for x in dev.corpus.groups if x not in groups]):
+        raise TokwrightError(
+            f"--dev has {listing(strays)}, but the groups of --corpus are {listing(groups)}",
+            "name a file with LABEL=PATH",
+        )
     known = groups if objective == "fair" else text.corpus.groups
     if unknown := [label for label in weights if label not in known]:
         raise TokwrightError(
@@ -73,8 +77,14 @@ def goals_of(
     judge = dev or text
     units: dict[str, float] = {
         name: needed_units(judge.corpus, name, judge.words.groups[name].text, unit)
-        for name in groups
+        for name in judged
     }
     if dev is None:
         return Goal(text.words, weights, units), Goal(text.final, scaled, units)
-    return Goal(text.words, weights, units, dev.words), Goal(text.final, weights, units, dev.final)
+    others = {name: weights.get(name, 1) for name in groups if name not in units}
+    turns = {name: x / (len(units) + sum(others.values())) for name, x in others.items()}
+    sampled_units = {name: x * dev.shares.get(name, 1) for name, x in units.items()}
+    return (
+        Goal(text.words, weights, units, dev.words, turns),
+        Goal(text.final, weights, sampled_units, dev.final, turns),
+    )
