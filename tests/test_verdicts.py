@@ -8,7 +8,7 @@ import oracle
 import pytest
 import regex
 from documents import added_token, document_with, from_document
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from support import real
 
@@ -155,15 +155,17 @@ SPECIALS = ["<a>", "<a>>", "<ab>", "<b", "[é]", ">>"]
 MARKED = st.lists(st.sampled_from([*SPECIALS, *"<>ab[]é \n\t", "  "])).map("".join)
 
 
-@given(st.lists(MARKED.filter(len), min_size=1))
-def test_markup_is_counted_as_a_regex_counts_it(texts):
-    added = [added_token(i + 1, content) for i, content in enumerate(SPECIALS)]
+@given(st.lists(MARKED.filter(len), min_size=1), st.sampled_from([[], ["a b", "> <"]]))
+@example(["a b> <a b"], ["a b", "> <"])
+def test_markup_is_counted_as_a_regex_counts_it(texts, with_spaces):
+    specials, blocks = SPECIALS + with_spaces, [Documents.of(texts)]
+    added = [added_token(i + 1, content) for i, content in enumerate(specials)]
     model = {"type": "WordLevel", "vocab": {"a": 0}, "unk_token": "a"}
     tokenizer = from_document(document_with([], [], added, model))
-    batches = list(Lexicon([Documents.of(texts)], Cut()).batches())
-    longest_first = "|".join(map(regex.escape, sorted(SPECIALS, key=len, reverse=True)))
+    batches = list(Lexicon(blocks, Cut()).batches())
+    longest_first = "|".join(map(regex.escape, sorted(specials, key=len, reverse=True)))
     expected = Counter(match for text in texts for match in regex.findall(longest_first, text))
-    assert special_strings(tokenizer, batches) == expected
+    assert special_strings(tokenizer, batches, blocks) == expected
     assert layout_chars(batches) == sum(len(regex.findall(r"[\n\t]|(?<=^| ) ", x)) for x in texts)
 
 

@@ -154,7 +154,8 @@ def _count(
     parts, strings = [], [Counter[str]() for _ in tokenizers]
     blocks = iter(blocks)
     for first in blocks:
-        lexicon = Lexicon(_a_shard_of(chain([first], blocks)), cut, bounded=True)
+        taken: list[Documents] = []
+        lexicon = Lexicon(_a_shard_of(chain([first], blocks), taken), cut, bounded=True)
         batches, columns = list(lexicon.batches()), []
         for tokenizer, found in zip(tokenizers, strings, strict=True):
             tokens = np.empty(len(lexicon), np.int32)
@@ -162,16 +163,17 @@ def _count(
                 tokens[batch.rows] = tokenizer.encode_chunks(batch.chunks, specials).lengths
             columns.append(lexicon.per_document(tokens))
             if specials == "text":
-                found += special_strings(tokenizer, batches)
+                found += special_strings(tokenizer, batches, taken)
         parts.append(np.column_stack(columns))
         del lexicon, batches  # before the next one is built
     return np.concatenate(parts), strings
 
 
-def _a_shard_of(blocks: Iterator[Documents]) -> Iterator[Documents]:
+def _a_shard_of(blocks: Iterator[Documents], taken: list[Documents]) -> Iterator[Documents]:
     """A template may write far more than it is given, so its output is taken in parts too."""
     size = 0
     for block in blocks:
+        taken.append(block)
         yield block
         size += len(block.data)
         if size > 2 * SHARD_BYTES:

@@ -128,7 +128,7 @@ class _Task:
                 counted.blocks = _by_block(blocks, tokens)
                 counted.lengths = Distribution.of(tokens)
                 if self.specials == "text":
-                    counted.special_strings = special_strings(tokenizer, batches)
+                    counted.special_strings = special_strings(tokenizer, batches, shard.blocks)
                 if counted.loss.chars["spacing"]:
                     counted.layout_chars = layout_chars(batches)
                 tallies[i] = counted
