@@ -162,3 +162,12 @@ def test_a_lone_surrogate_is_replaced_as_in_any_text():
 
 def rows(ragged):
     return map(ragged.__getitem__, range(len(ragged)))
+
+
+def test_a_template_that_takes_only_strings_gets_null_content_and_text_parts_as_strings():
+    template = ChatTemplate({"default": "{% for m in messages %}{{ m.content + '|' }}{% endfor %}"})
+    parts = [{"type": "text", "text": "a"}, {"type": "text", "text": "b"}]
+    call = {"role": "assistant", "content": None, "tool_calls": []}
+    assert template.render(Conversation([{"role": "user", "content": parts}, call])) == "a\nb||"
+    with pytest.raises(TemplateFailed):
+        template.render(Conversation([{"role": "user", "content": [*parts, {"type": "image"}]}]))

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from types import BuiltinMethodType
 from typing import Any, NoReturn
 
@@ -35,13 +35,31 @@ def render(
     if name not in templates:
         raise TemplateError(f"none is named default, only {', '.join(sorted(templates))}")
     messages = list(map(_as_templates_expect, messages))
-    return compiled(templates[name]).render(
+    fill = partial(
+        compiled(templates[name]).render,
         variables,
-        messages=messages,
         tools=tools,
         documents=None,
         add_generation_prompt=add_generation_prompt,
     )
+    try:
+        return fill(messages=messages)
+    except (TemplateError, TypeError):
+        # Many templates take only strings. A server gives them OpenAI's other forms as such.
+        plain = list(map(_with_string_content, messages))
+        if plain == messages:
+            raise
+        return fill(messages=plain)
+
+
+def _with_string_content(message: dict[str, Any]) -> dict[str, Any]:
+    """No content is an empty string, and parts that are all text are joined a line apart."""
+    parts = message.get("content", [])
+    if isinstance(parts, list):
+        texts: list[Any] = [part.get("text") if isinstance(part, dict) else part for part in parts]
+        if all(isinstance(text, str) for text in texts):
+            return message | {"content": "\n".join(texts)}
+    return message
 
 
 def _as_templates_expect(message: dict[str, Any]) -> dict[str, Any]:
