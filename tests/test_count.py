@@ -209,11 +209,26 @@ def test_refusals(options, message, letters, cli, tmp_path, monkeypatch):
     assert (status, out) == (2, "") and message in err
 
 
-def test_special_strings_in_plain_text_are_counted_and_named(smollm2):
+def test_a_text_is_fed_with_its_special_tokens_parsed(smollm2):
     corpus = {"g": ["<|im_start|>a<|im_end|>"]}
-    assert "occur 2 times" in tokwright.count(smollm2, corpus).notes[0]
-    parsed = tokwright.count(smollm2, corpus, specials="parse")
+    parsed = tokwright.count(smollm2, corpus)
     assert (parsed.rows[0]["tokens"], parsed.notes) == (3, [])
+    assert "occur 2 times" in tokwright.count(smollm2, corpus, specials="text").notes[0]
+
+
+def test_a_prompt_and_its_completion_are_one_chat(smollm2):
+    chats = [json.loads(line)["messages"] for line in CHATS.read_text("utf-8").splitlines()]
+    records = [{"prompt": chat[:-1], "completion": chat[-1:]} for chat in chats]
+    result = tokwright.count(smollm2, records, text_field=["prompt", "completion"])
+    assert result.rows[0]["tokens"] == 39 + 39
+
+
+def test_the_citation_has_the_size_of_the_corpus(smollm2):
+    assert (
+        "|corpus_documents:2|corpus_bytes:5|"
+        in tokwright.count(smollm2, {"g": ["é", "", "abc"]}).cite()
+    )
+    assert "|corpus_documents:2|specials" in tokwright.count(smollm2, CHATS).cite()
 
 
 def test_standard_input_by_line_number(letters):

@@ -82,3 +82,17 @@ def test_a_cell_that_says_text_is_no_header(write):
 def test_several_columns(write):
     write("g.csv", "q,a\nwhy,so\n,no\n,\n")
     assert documents("g.csv", text_field=["q", "a"]) == {"g": [["why", "so"], ["no"]]}
+
+
+@pytest.mark.parametrize("delimiter", "\t,;")
+def test_a_table_that_is_named_as_text_is_read_as_a_table(write, delimiter):
+    table = "id|Text|Other note\r\n1|One|x\r\n2|Two|y\r\n".replace("|", delimiter)
+    name = write("export.txt", table.encode("utf-16"))
+    assert read(name, encoding="utf-16") == {"export": ["One", "Two"]}
+    assert read(name, encoding="utf-16", text_field="other note") == {"export": ["x", "y"]}
+    assert read(name, encoding="utf-16", documents="line") == {"export": table.splitlines()}
+
+
+@pytest.mark.parametrize("first", ["text", "Sound, text, pictures", "id\tname", "a,b;text"])
+def test_a_line_that_only_resembles_a_header_is_text(write, first):
+    assert read(write("a.txt", f"{first}\nmore\n")) == {"a": [first, "more"]}

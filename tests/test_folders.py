@@ -130,3 +130,13 @@ def test_a_folder_of_tsv_is_read_and_one_of_archives_is_not(write):
     write("e/download.sh", "wget en.tar.gz")
     with pytest.raises(TokwrightError, match=r"only en\.tar\.gz, download\.sh: unpack"):
         read("e")
+
+
+def test_a_downloaded_dataset_is_its_splits(write):
+    write("snapshot/README.md", "# The card")
+    write("snapshot/imdb.py", "import datasets\n\nclass Imdb(datasets.GeneratorBasedBuilder): ...")
+    write("snapshot/data/test-00000-of-00001-8f3a5c2b1d0e9f77.txt", "a")
+    write("snapshot/data/train-00000-of-00002-a09b74b3ef9c3b56.txt", "b")
+    write("snapshot/data/train-00001-of-00002-77cc01ffee2a1d09.txt", "c")
+    assert read("snapshot") == {"test": ["a"], "train": ["b", "c"]}
+    assert "imdb.py" in notes("snapshot")

@@ -140,3 +140,14 @@ def test_a_mistyped_path_is_not_a_text(write):
     for paths in (["fr.txt"], ["texts"], ["my texts/fr"], ["en.txt", "my texts"], ("my texts",)):
         with pytest.raises(TokwrightError, match="no such file"):
             read(paths)
+
+
+@pytest.mark.parametrize("names", [["My Data"], ["my data (2)"], ["Train Set", "Test Set"]])
+def test_a_mistyped_path_with_spaces_is_not_measured(write, names):
+    with pytest.raises(TokwrightError, match=r"no such file or folder.*label: texts"):
+        read(names)
+
+
+@pytest.mark.parametrize("texts", [["Hello world."], ["Good morning", "Thank you"], ["Hi, Bob"]])
+def test_short_sentences_are_texts(write, texts):
+    assert read(texts) == {"texts": texts}

@@ -229,11 +229,13 @@ def test_without_pandas_the_error_says_what_to_install(monkeypatch):
 
 
 def test_the_citation(folder, cli):
+    texts = [text for lines in TEXT.values() for text in lines]
     digest = hashlib.sha256((folder / "lossy.json").read_bytes()).hexdigest()[:8]
     expected = (
         f"tokwright:{tokwright.__version__}|tok:lossy.json@{digest}"
         f"|engine:tokenizers-{importlib.metadata.version('tokenizers')}"
-        "|parallel:yes|specials:text|unit:words|reference:en|seed:0"
+        f"|parallel:yes|corpus_documents:{len(texts)}|corpus_bytes:{len(''.join(texts).encode())}"
+        "|specials:text|unit:words|reference:en|seed:0"
     )
     assert tokwright.compare("lossy.json", TEXT, parallel=True).cite() == expected
     for group, lines in TEXT.items():

@@ -53,8 +53,8 @@ class Shard:
         # Each block costs a few calls, which adds up over many small files.
         if self.blocks and _are_small_texts(self.blocks[-1], block):
             block = self.blocks.pop() + block
-            numbers = np.append(self.block_numbers.pop(), numbers)
-            positions = np.append(self.block_positions.pop(), positions)
+            numbers = np.concatenate([self.block_numbers.pop(), numbers])
+            positions = np.concatenate([self.block_positions.pop(), positions])
         self.blocks.append(block)
         self.block_numbers.append(numbers)
         self.block_positions.append(positions)
@@ -102,6 +102,7 @@ class Corpus:
         """Of parallel text: which documents every group has. Known once shards are read."""
         self._stream = Stream(sources, self.reading)
         self._counts: dict[str, int] = {}
+        self._text_bytes, self._has_chats = 0, False
 
     def with_conversations(self) -> Self:
         """The same corpus, but its chats come as `Chats` and not as their messages' text."""
@@ -151,6 +152,11 @@ class Corpus:
         reading = vars(self.reading) | text_field
         return {"built_in_sample": self.built_in, "parallel": self.parallel, **reading}
 
+    def size(self) -> dict[str, int | None]:
+        """What the shards held, whatever files it came in. A chat kept whole has no size."""
+        text_bytes = None if self._has_chats else self._text_bytes
+        return {"corpus_documents": sum(self._counts.values()), "corpus_bytes": text_bytes}
+
     def has_at_least(self, size: int, workers: int = 1) -> bool:
         """Whether there are this many bytes. A stream is read that far, and kept for `shards`."""
         if (total := self.total_bytes) is not None:
@@ -169,7 +175,7 @@ class Corpus:
         """Large shards repeat the most, but a small corpus is split so that each worker has one."""
         share = (self.total_bytes or SHARD_BYTES * workers) // workers
         limit = min(SHARD_BYTES, max(share, _LEAST_SHARD_BYTES))
-        self._counts = defaultdict(int)
+        self._counts, self._text_bytes = defaultdict(int), 0
         places: dict[str, int] = defaultdict(int)
         waiting: dict[str, Shard] = {}
         held = 0
@@ -193,18 +199,23 @@ class Corpus:
 
     def _append(self, shard: Shard, run: Run, first_place: int) -> None:
         """Add the run's documents that count. In parallel text, their numbers are their places."""
-        block, group = run.documents, run.group
+        block, group, sizes = run.documents, run.group, run.documents.sizes
         if self.alignment and group not in self.probes:
             rows = np.flatnonzero(self.alignment.is_shared[first_place : first_place + len(block)])
         else:
-            rows = np.flatnonzero(block.sizes)
+            rows = (sizes > 0).nonzero()[0]
         shard.size += len(block.data)
         shard.file_bytes += run.file_bytes
         if len(rows):
             first = self._counts[group]
-            numbers = first_place + rows if self.parallel else first + np.arange(len(rows))
+            numbers = first_place + rows if self.parallel else np.arange(first, first + len(rows))
             self._counts[group] += len(rows)
-            shard.append(block.take(rows), numbers, run.positions[rows])
+            positions = run.positions
+            if len(rows) < len(block):
+                block, positions, sizes = block.take(rows), positions[rows], sizes[rows]
+            self._text_bytes += int(sizes.sum())
+            self._has_chats |= isinstance(block, Chats)
+            shard.append(block, numbers, positions)
 
     def _aligned_runs(self) -> Iterator[Run | None]:
         """No document can be given out until every group is known to have it, so this reads twice.

@@ -48,11 +48,13 @@ class Documents:
     def of_lines(cls, lines: bytes) -> Self:
         """One document a line. A line ends at LF or CRLF, and nowhere else."""
         data = padded(lines)
-        ends = np.flatnonzero(data == ord("\n"))
+        ends = (data == ord("\n")).nonzero()[0]
         stops = ends - (data[ends - 1] == ord("\r"))
         if not lines.endswith(b"\n"):
             stops = np.append(stops, len(lines) - lines.endswith(b"\r"))
-        return cls(data, np.append(0, ends + 1)[: len(stops)], stops)
+        starts = np.zeros(len(stops), np.int64)
+        starts[1:] = ends[: len(stops) - 1] + 1
+        return cls(data, starts, stops)
 
     @staticmethod
     def of_several(documents: Sequence[Sequence[str]]) -> "Documents":
@@ -79,8 +81,8 @@ class Documents:
             firsts = offsets_of(np.append(self.string_counts, other.string_counts))
         return Documents(
             np.concatenate([self.data, other.data]),
-            np.append(self.starts, other.starts + shift),
-            np.append(self.stops, other.stops + shift),
+            np.concatenate([self.starts, other.starts + shift]),
+            np.concatenate([self.stops, other.stops + shift]),
             firsts,
         )
 

@@ -53,6 +53,7 @@ _DESCRIBES_DATA = re.compile(
 _HOLDS_RECORDS = re.compile(rb'\A\W*\[|\[\s*[{"]|\}\s*\n\s*\{|"text"')
 _HOLDS_TEXTS = re.compile(rb'(?:\A\W*\[\s*|\}\s*\n)\{[^{}]*"text"\s*:\s*"')
 _OUR_OUTPUT = re.compile(rb'tokenizer report</title>|"signature":\s*\{\s*"version"')
+_BUILDS_A_DATASET = re.compile(rb"(?m)^class \w+\(datasets\.\w*Builder\w*\)")
 _LANGUAGE_TAG = re.compile(r"([a-z]{2,3})([-_](?:[A-Z][a-z]{3}|[A-Za-z]{2}))?")
 _LINE_OF_CODE = re.compile(
     rb"[;{}]\s*$| = |:-|^\s*(#|//|;;|\(\*|\([a-z]+[- ]|(let|open|use|using|import|print)\b)"
@@ -83,8 +84,12 @@ class File:
         return self.plain.suffix.lower()
 
     @property
+    def is_stdin(self) -> bool:
+        return str(self.path) == str(STDIN)
+
+    @property
     def name(self) -> str:
-        return "standard input" if self.path == STDIN else str(self.path)
+        return "standard input" if self.is_stdin else str(self.path)
 
 
 def with_kind(file: File, neighbours: Collection[str] | None = None) -> File:
@@ -107,8 +112,10 @@ def is_helper(file: File) -> bool:
     if suffix in SETTINGS or suffix in (".sh", ".bash", ".ps1"):
         return True
     if suffix in SOURCE_CODE or suffix == ".log":
-        # A dataset's loading script has the name of its folder.
-        loads = suffix == ".py" and name.stem == path.absolute().parent.name
+        # A dataset's loading script has the name of its folder, unless that was renamed.
+        loads = suffix == ".py" and (
+            name.stem == path.absolute().parent.name or _loads_a_dataset(path)
+        )
         return loads or bool(_A_HELPERS_NAME.fullmatch(name.stem))
     if _DESCRIBES_DATA.fullmatch(name.name):
         return not _HOLDS_TEXTS.search(_head(path))
@@ -117,6 +124,11 @@ def is_helper(file: File) -> bool:
         head = _head(path)
         return 0 < len(head) < _HEAD_BYTES and b"\0" not in head and not _HOLDS_RECORDS.search(head)
     return False
+
+
+def _loads_a_dataset(script: Path) -> bool:
+    """Only a folder with a dataset's card is looked into, as a source tree has many scripts."""
+    return script.with_name("README.md").exists() and bool(_BUILDS_A_DATASET.search(_head(script)))
 
 
 def _language_of(file: File, neighbours: Collection[str] | None) -> str | None:

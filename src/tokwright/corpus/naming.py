@@ -10,9 +10,11 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from tokwright.core.errors import TokwrightError
-from tokwright.corpus.kinds import SOURCE_CODE, STDIN, File, is_language
+from tokwright.corpus.kinds import SOURCE_CODE, File, is_language
 
-_SHARD = re.compile(r"(?P<name>.+?)(?:[-_.]\d+(?:[-_]of[-_]\d+)?|(?<=\D)0\d+)")
+# The Hub's shards may end in a hash, as in train-00000-of-00002-a09b74b3ef9c3b56.
+_OF_SEVERAL = r"[-_]of[-_]\d+(?:-[0-9a-f]{16})?"
+_SHARD = re.compile(rf"(?P<name>.+?)(?:[-_.]\d+(?:{_OF_SEVERAL})?|(?<=\D)0\d+)")
 _SPLIT = re.compile(r"(?i)train(ing)?|dev|devtest|test|val|valid|validation|eval|data")
 
 # A name, with the folder in which it was given.
@@ -50,7 +52,7 @@ def _names_in_a_folder(files: list[File], by_language: bool) -> dict[File, str]:
         elif file.language and by_language:
             names[file] = file.language if languages[file.language] == 1 else file.plain.name
         else:
-            names[file] = "stdin" if file.path == STDIN else file.plain.stem
+            names[file] = "stdin" if file.is_stdin else file.plain.stem
     # A header and its C file, or a module and its package, are told apart by their suffixes.
     owners = Counter(name for _, name in {(x.part_of or x.path, names[x]) for x in files})
     for file in files:
@@ -64,7 +66,7 @@ def _names_in_a_folder(files: list[File], by_language: bool) -> dict[File, str]:
         if not file.part_of and (match := _SHARD.fullmatch(name)):
             shards[match["name"]].append(file)
     for name, members in shards.items():
-        numbered = len(members) > 1 or re.search(r"[-_]of[-_]\d+$", names[members[0]])
+        numbered = len(members) > 1 or re.search(f"{_OF_SEVERAL}$", names[members[0]])
         if numbered and not (name in claimed and members[0].is_source):
             _claim(claimed, name, members[0].path)
             names.update(dict.fromkeys(members, name))

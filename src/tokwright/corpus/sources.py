@@ -19,6 +19,7 @@ from tokwright.corpus.readers.objects import is_arrow_column, is_table
 
 UNLABELLED = "texts"
 _MAY_BE_A_PATH = re.compile(r"[\w.~-]+|.*([/\\*=].*|\.\w{1,9})")
+_A_FEW_WORDS = re.compile(r"[\w~&()+.-]+( [\w&()+.-]+){1,4}(?<!\.)")
 _ITEMS_LOOKED_AT = 100
 
 
@@ -65,8 +66,16 @@ def _are_paths(items: list[Any]) -> bool:
     """A mistyped path must not be measured as a text, so any doubt goes to paths."""
     if not all(isinstance(item, str) for item in items):
         return False
-    alike = sum(bool(_MAY_BE_A_PATH.fullmatch(item)) or os.path.exists(item) for item in items)
+    alike = sum(_may_be_a_path(item, is_alone=len(items) == 1) for item in items)
     return alike == len(items) or (2 * alike >= len(items) and any(map(os.path.exists, items)))
+
+
+def _may_be_a_path(item: str, is_alone: bool) -> bool:
+    """A few words with no sentence's marks may name a folder, as `My Data` does."""
+    if _MAY_BE_A_PATH.fullmatch(item) or os.path.exists(item):
+        return True
+    has_capitals = any(word[:1].isupper() for word in item.split(" ", 4)[1:])
+    return (is_alone or has_capitals) and bool(_A_FEW_WORDS.fullmatch(item))
 
 
 def _labelled(corpus: Mapping[Any, Any]) -> Sources:

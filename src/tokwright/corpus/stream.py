@@ -2,10 +2,11 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
+from stat import S_ISREG
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from tokwright.core.errors import TokwrightError, blame
 from tokwright.core.ragged import Array
 from tokwright.corpus.chats import Chats
 from tokwright.corpus.documents import Documents
-from tokwright.corpus.kinds import RECORDS, STDIN, File
+from tokwright.corpus.kinds import RECORDS, File
 from tokwright.corpus.readers import Block, Reading
 from tokwright.corpus.readers.choose import read_file
 from tokwright.corpus.readers.fields import NoSuchField
@@ -52,8 +53,10 @@ class Stream:
         """Each label's bytes on disk, if it is all regular files."""
         sizes: dict[str, int | None] = dict.fromkeys(self.sources.labels)
         for label, files in self.sources.files.items():
-            if all(file.path != STDIN and file.path.is_file() for file in files):
-                sizes[label] = sum(file.path.stat().st_size for file in files)
+            with suppress(OSError):  # Reading the file reports it.
+                found = [file.path.stat() for file in files if not file.is_stdin]
+                if len(found) == len(files) and all(S_ISREG(x.st_mode) for x in found):
+                    sizes[label] = sum(x.st_size for x in found)
         return sizes
 
     def runs(self) -> Iterator[Run | None]:
@@ -87,12 +90,12 @@ class Stream:
             start = end
             for block, file_bytes in blocks:
                 documents = block.documents
-                if not len(documents):
+                if not (count := len(documents)):
                     continue
                 self._check_fields(name, block)
                 if isinstance(documents, Chats) and not self._keeps_chats:
                     documents = documents.message_texts()
-                rows = np.arange(len(documents)) + end if block.rows is None else block.rows + start
+                rows = np.arange(end, end + count) if block.rows is None else block.rows + start
                 end = max(end, int(rows[-1]) + 1)
                 yield Run(self._group_of(block, label), documents, rows, file_bytes)
 
@@ -115,7 +118,7 @@ class Stream:
     def _blocks_of_file(self, file: File) -> Iterator[tuple[Block, int]]:
         with (
             blame(file.name),
-            nullcontext(sys.stdin.buffer) if file.path == STDIN else file.path.open("rb") as raw,
+            nullcontext(sys.stdin.buffer) if file.is_stdin else file.path.open("rb") as raw,
         ):
             done, started = 0, False
             try:
@@ -141,7 +144,7 @@ class Stream:
     def _may_have_fields(self) -> bool:
         files = list(chain.from_iterable(self.sources.files.values()))
         others = len(self.sources.labels) > 1 and (
-            bool(self.sources.objects) or any(file.path == STDIN for file in files)
+            bool(self.sources.objects) or any(file.is_stdin for file in files)
         )
         return others or any(file.suffix in RECORDS for file in files)
 

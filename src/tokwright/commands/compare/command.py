@@ -102,6 +102,7 @@ def compare(
         "signature": signature(
             loaded,
             **corpus.conventions(),
+            **corpus.size(),
             specials=specials,
             unit=counted.name,
             unit_pattern=counted.pattern,

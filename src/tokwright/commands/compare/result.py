@@ -8,6 +8,9 @@ from tokwright.commands.signature import CorpusSignature
 
 
 class ComparisonSignature(CorpusSignature):
+    corpus_documents: int
+    corpus_bytes: int
+    """Of the text that was counted, as UTF-8."""
     specials: str
     unit: str
     unit_pattern: str | None

@@ -39,7 +39,7 @@ def count(
     chat_template: StrPath | None = None,
     bare: bool = False,
     per_document: bool = False,
-    specials: Specials = "text",
+    specials: Specials = "parse",
     pattern: str | None = None,
     counter: CounterName = "auto",
     jobs: int | None = None,
@@ -58,6 +58,7 @@ def count(
         chat_template: A file with the template to use in place of each model's own.
         bare: Count the text alone, without BOS, EOS or a chat template.
         per_document: Also list each document's number and lengths.
+        specials: Whether a special token's string becomes its id, as in transformers, or is text.
 
     Returns:
         `rows` for each tokenizer and group, and a `summary` of each tokenizer.
@@ -103,6 +104,7 @@ def count(
         "signature": signature(
             loaded,
             **opened.conventions(),
+            **opened.size(),
             specials=specials,
             bare=bare,
             chat_templates=[_digest(feed.template) for feed in feeds if chats],

@@ -8,6 +8,9 @@ from tokwright.commands.signature import CorpusSignature
 
 
 class CountSignature(CorpusSignature):
+    corpus_documents: int
+    corpus_bytes: int | None
+    """Of the text that was counted, as UTF-8. None if there are chats."""
     specials: str
     bare: bool
     chat_templates: list[str]

@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterator
+from itertools import chain
 from typing import IO
 
 from xopen import xopen
@@ -11,7 +12,7 @@ from tokwright.core.files import COMPRESSED
 from tokwright.corpus.kinds import ARROW, JSON_LINES, TEXT, File
 from tokwright.corpus.readers import Block, Reading
 from tokwright.corpus.readers.conllu import read_conllu
-from tokwright.corpus.readers.delimited import read_delimited
+from tokwright.corpus.readers.delimited import header_delimiter, read_delimited
 from tokwright.corpus.readers.json_file import (
     json_head,
     looks_like_json,
@@ -60,19 +61,29 @@ def read_file(file: File, raw: IO[bytes], reading: Reading) -> Iterator[Block]:
 
 
 def _read_by_content(file: File, pieces: Iterator[Piece], records: Records) -> Iterator[Block]:
-    head, pieces = json_head(pieces)
-    reading = records.reading
+    reading, first = records.reading, next(pieces, Piece(1, b""))
+    head, pieces = json_head(chain([first], pieces))
+    # Excel gives its tab-delimited export the suffix .txt.
+    may_be_a_table = not file.is_source and file.suffix != ".log"
+    if may_be_a_table and (delimiter := header_delimiter(first.data, reading)):
+        yield from _or_as_text(read_delimited(pieces, records, tabs=delimiter == "\t"), file)
+        return
     if file.is_source:
         is_json = file.suffix == ".json" and starts_with_records(head, reading)
     elif file.suffix in TEXT and not reading.field_option:
         is_json = file.suffix != ".log" and starts_with_records(head, reading)
     else:
         is_json = looks_like_json(head)
-    if not is_json:
+    if is_json:
+        yield from _or_as_text(read_json(pieces, records), file)
+    else:
         yield from read_whole(pieces) if file.is_source else read_lines(pieces)
-        return
+
+
+def _or_as_text(blocks: Iterator[Block], file: File) -> Iterator[Block]:
+    """The format was told from how the file starts, so an error says how to overrule that."""
     try:
-        yield from read_json(pieces, records)
+        yield from blocks
     except TokwrightError as error:
         as_text = f"pass --documents {'file' if file.is_source else 'line'} if it is plain text"
         advice = f"{error.advice}, or {as_text}" if error.advice else as_text

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
@@ -19,6 +20,11 @@ MAX_ROWS_ABOVE = 100
 _MOST_ROWS = 512
 _COMMENT = ("#", "//", "%")
 
+# Short names with no space after a delimiter, which a sentence would have.
+_NAME = r'"?(?:[\w#][\w .#-]{0,40})?"?'
+_ROW_OF_NAMES = re.compile(rf"{_NAME}([\t,;]){_NAME}(?:\1{_NAME})*+(?=\r?\n)")
+_LONGEST_HEADER = 4096
+
 
 class _Header(NamedTuple):
     row: int
@@ -28,6 +34,15 @@ class _Header(NamedTuple):
     @property
     def width(self) -> int:
         return sum(map(bool, self.names))
+
+
+def header_delimiter(start: bytes, reading: Reading) -> str | None:
+    """If a text starts with a table's header that has the wanted fields, what separates them."""
+    first_line = start[: start.find(b"\n", 0, _LONGEST_HEADER) + 1].decode(errors="ignore")
+    row = _ROW_OF_NAMES.match(first_line)
+    if row and has_text(reading, dict.fromkeys(_names(row[0], row[1], reading))):
+        return row[1]
+    return None
 
 
 def read_delimited(pieces: Iterable[Piece], records: Records, tabs: bool) -> Iterator[Block]:

@@ -157,10 +157,17 @@ class Records:
     def _content(self, record: Record, paths: Sequence[str], above: str) -> list[str] | bytes:
         value = record.get(paths[0])
         if value is not None and self.holds_chats([value] if isinstance(value, str | list) else []):
-            beside = {key: record[key] for key in BESIDE_A_CHAT if key in record}
-            chat = {"messages": value, **beside}
-            return _as_json(without_nulls(chat) if self.from_table else chat) if value else []
+            return self._chat(value, record) if value else []
+        if isinstance(value, list) and all(path in record for path in paths):
+            # A prompt and its completion are one conversation.
+            parts = [record[path] for path in paths if record[path]]
+            if parts and all(isinstance(part, list) and is_chat(part) for part in parts):
+                return self._chat(list(chain.from_iterable(parts)), record)
         return [text for path in paths for text in strings_at(record, path, above)]
+
+    def _chat(self, messages: Any, record: Record) -> bytes:
+        chat = {"messages": messages} | {key: record[key] for key in BESIDE_A_CHAT if key in record}
+        return _as_json(without_nulls(chat) if self.from_table else chat)
 
     def _group(self, value: Any) -> str | None:
         if self.reading.group_field is None:

@@ -26,6 +26,9 @@ _TABLES = [
     (rb"ARROW1\0\0|\xff\xff\xff\xff(?s:..)\0\0", "Arrow", ".arrow"),
 ]
 
+# One quick look clears nearly every file.
+_ANY = re.compile(b"|".join(pattern for pattern, _, _ in [*_NOT_TEXT, *_TABLES]))
+
 
 def checked_head(raw: IO[bytes]) -> bytes:
     """The first bytes of a file that is about to be parsed or decompressed."""
@@ -43,6 +46,8 @@ def _refuse_containers(head: bytes) -> None:
 
 def refuse_non_text(head: bytes) -> None:
     """For a file that is about to be decoded."""
+    if not _ANY.match(head):
+        return
     _refuse_containers(head)
     for pattern, what, suffix in _TABLES:
         if re.match(pattern, head):
