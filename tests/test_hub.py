@@ -123,6 +123,10 @@ def test_with_part_of_a_model_cached_only_reading_goes_on(
     go_down(hub, monkeypatch, how)
     assert tokwright.load("org/model").encode("the") == [257]
     assert cause in caplog.text and "could not check for tokenizer_config.json" in caplog.text
+    shown, compared = tokwright.show("org/model", "the"), tokwright.compare("org/model", TWO_GROUPS)
+    for result in (shown, compared, tokwright.diff("org/model", "b=org/model", text="the")):
+        assert cause in result.notes[0] and "could not check" in result.notes[0]
+        assert "from the cache" in result.render()
     with pytest.raises(TokwrightError, match=f"{cause}.*could not check"):
         tokwright.equalize("org/model", TWO_GROUPS, output=tmp_path / "out")
     with pytest.raises(TokwrightError, match=f"{cause}.*could not check"):

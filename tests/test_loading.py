@@ -314,3 +314,12 @@ def test_llama_3s_pattern_with_other_runs_of_digits(tmp_path, digits, ids):
     document = document_with([], steps, [], {"type": "BPE", "vocab": vocab, "merges": merges})
     (path := tmp_path / "t.json").write_text(json.dumps(document))
     assert tokwright.load(path).encode("12345") == ids
+
+
+def test_an_error_keeps_a_librarys_words_apart_from_ours(tmp_path):
+    (path := tmp_path / "tokenizer.json").write_text('{"model": {"vocab": ')
+    with pytest.raises(TokwrightError) as caught:
+        tokwright.load(path)
+    before, error = caught.value.quoted
+    assert before == f"{path}: " and caught.value.fault == before + str(error)
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)

@@ -300,6 +300,10 @@ def test_chat_templates_in_each_place(tmp_path, files, templates):
     assert_as_transformers(tokwright.load(folder), auto_tokenizer(folder), [])
 
 
+LINEAR = {"type": "linear", "factor": 4.0}
+YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 32768}
+
+
 @pytest.mark.parametrize(
     ("stated", "model", "length"),
     [
@@ -307,6 +311,13 @@ def test_chat_templates_in_each_place(tmp_path, files, templates):
         (1e30, {"max_position_embeddings": 4096}, 4096),
         (None, {"text_config": {"max_position_embeddings": 77}, "n_positions": 9}, 77),
         (float("inf"), {}, None),
+        (1024, {"model_type": "whisper", "max_target_positions": 448}, 448),
+        (131072, {"max_position_embeddings": 32768, "rope_scaling": None}, 32768),
+        (None, {"model_type": "roberta", "max_position_embeddings": 514, "pad_token_id": 1}, 512),
+        (None, {"decoder": {"max_position_embeddings": 512}}, 512),
+        (16384, {"max_position_embeddings": 4096, "rope_scaling": LINEAR}, 16384),
+        (1e30, {"max_position_embeddings": 131072, "rope_scaling": LINEAR}, 131072),
+        (None, {"max_position_embeddings": 40960, "rope_scaling": YARN}, 131072),
     ],
 )
 def test_the_context_length_and_the_stop_ids(tmp_path, stated, model, length):
@@ -315,6 +326,12 @@ def test_the_context_length_and_the_stop_ids(tmp_path, stated, model, length):
     write(folder, stops | {"config.json": model | {"eos_token_id": 2}})
     config = pickle.loads(pickle.dumps(tokwright.load(folder))).config
     assert (config.context_length, config.stop_ids) == (length, (300, 301, 2))
+
+
+def test_an_embedding_model_takes_no_more_than_sentence_transformers_gives_it(tmp_path):
+    folder = case("chatml-in-config/model", tmp_path / "m", model_max_length=512)
+    write(folder, {"sentence_bert_config.json": {"max_seq_length": 256}})
+    assert tokwright.load(folder).config.context_length == 256
 
 
 def test_the_hash_changes_only_with_the_ids(tmp_path):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, get_args, get_type_hints, is_typedd
 import msgspec
 import regex
 
-from tokwright.commands.signature import citation
+from tokwright.commands.signature import cache_notes, citation
 from tokwright.core.data import Row
 from tokwright.core.errors import TokwrightError, one_of
 from tokwright.render import formats
@@ -55,15 +55,18 @@ class Result:
         ['tokens', '3']
         """
         encoded = {key: msgspec.json.encode(value) for key, value in data.items()}
-        cited = citation(msgspec.json.decode(encoded["signature"]))
-        return cls(encoded | {"citation": msgspec.json.encode(cited)}, view)
+        signed = msgspec.json.decode(encoded["signature"])
+        if notes := cache_notes(signed):
+            notes += msgspec.json.decode(encoded.get("notes", b"[]"))
+            encoded["notes"] = msgspec.json.encode(list(dict.fromkeys(notes)))
+        return cls(encoded | {"citation": msgspec.json.encode(citation(signed))}, view)
 
     def to_dict(self) -> dict[str, object]:
         """A fresh copy of what `--format json` prints.
 
         >>> _ = tokwright.train({"en": ["low low"]}, output="low", vocab_size=258)
         >>> list(tokwright.show("low", "slow").to_dict())
-        ['signature', 'rows', 'citation']
+        ['signature', 'rows', 'notes', 'citation']
         """
         return {key: self._decode(key) for key in self._encoded}
 

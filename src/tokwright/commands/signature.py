@@ -11,6 +11,7 @@ import tokwright
 from tokwright.core.data import Json
 from tokwright.core.hashing import sha256
 from tokwright.tokenizer.base import Tokenizer
+from tokwright.tokenizer.formats.source import cache_note
 
 # The citation leaves out these constants, because the version of tokwright fixes them.
 _CONSTANTS = {
@@ -19,6 +20,7 @@ _CONSTANTS = {
 }
 # It also leaves out the options for reading files while they have these, their default values.
 _DEFAULTS = {"documents": "auto", "text_field": "text", "encoding": "utf-8"}
+_NOT_SETTINGS = ("name", "sha256", "format", "engine", "counter", "unchecked")
 _HASH_DIGITS = 8
 _PLAIN_VALUE = regex.compile(r"[\w.+/ -]{1,32}")
 _RESERVED = regex.compile(r"[|%\s\p{C}]")
@@ -31,6 +33,7 @@ class TokenizerSignature(TypedDict):
     pattern: NotRequired[str]
     engine: str
     counter: str
+    unchecked: NotRequired[str]
 
 
 class Signature(TypedDict):
@@ -65,6 +68,11 @@ def signature(tokenizers: Iterable[Tokenizer], **conventions: Any) -> Json:
     return {"version": tokwright.__version__, "tokenizers": described, **conventions}
 
 
+def cache_notes(signed: Json) -> list[str]:
+    """A note for each tokenizer of which the Hub's cache may hold only a part."""
+    return [cache_note(t["name"], t["unchecked"]) for t in signed["tokenizers"] if "unchecked" in t]
+
+
 def citation(signed: Json) -> str:
     """A signature as `key:value` fields between bars. A setting that is off is left out.
 
@@ -89,7 +97,7 @@ def _cite_tokenizer(described: Json) -> str:
     """Its name and the hash of its file, then whatever else fixes its ids, such as a pattern."""
     cited = f"tok:{_escape(described['name'])}@{described['sha256'][:_HASH_DIGITS]}"
     for key, value in described.items():
-        if key not in ("name", "sha256", "format", "engine", "counter") and _is_cited(key, value):
+        if key not in _NOT_SETTINGS and _is_cited(key, value):
             cited += f",{key}={_cite_value(value)}"
     return cited
 

@@ -3,7 +3,15 @@
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Self
+from typing import NamedTuple, Self
+
+
+class Quoted(NamedTuple):
+    """The two parts of a fault that passes on a library's own words."""
+
+    before: str
+    """Our words, which come first."""
+    error: BaseException
 
 
 class TokwrightError(ValueError):
@@ -16,6 +24,8 @@ class TokwrightError(ValueError):
     ./absent.json: no such file or folder
     """
 
+    quoted: Quoted | None = None
+
     def __init__(self, fault: str, advice: str | None = None) -> None:
         """`advice` says what to type on a command line, so the playground leaves it out."""
         super().__init__(fault)
@@ -23,6 +33,10 @@ class TokwrightError(ValueError):
 
     def __str__(self) -> str:
         return f"{self.fault}: {self.advice}" if self.advice else self.fault
+
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...], dict[str, object]]:
+        """A library's exception may not pickle, so it stays in this process."""
+        return type(self), self.args, vars(self) | {"quoted": None}
 
 
 class PipelineNeeded(TokwrightError):
@@ -52,9 +66,10 @@ class EngineFailed(TokwrightError):
     reason: str
 
     @classmethod
-    def of(cls, tokenizer: str, reason: str) -> Self:
-        error = cls(f"{tokenizer} {reason}")
-        error.tokenizer, error.reason = tokenizer, reason
+    def of(cls, tokenizer: str, cause: TokwrightError) -> Self:
+        error = cls(f"{tokenizer} {cause.fault}", cause.advice)
+        error.tokenizer, error.reason = tokenizer, str(cause)
+        error.quoted = _after(f"{tokenizer} ", cause.quoted)
         return error
 
 
@@ -69,9 +84,16 @@ def blame(what: object) -> Iterator[None]:
         blamed = copy.copy(error)
         blamed.fault = f"{what}: {error.fault}"
         blamed.args = (blamed.fault,)
+        blamed.quoted = _after(f"{what}: ", error.quoted)
         raise blamed from None
     except BaseException as error:  # A Rust panic is not an Exception.
-        raise TokwrightError(f"{what}: {describe(error)}") from error
+        blamed = TokwrightError(f"{what}: {describe(error)}")
+        blamed.quoted = Quoted(f"{what}: ", error)
+        raise blamed from error
+
+
+def _after(words: str, quoted: Quoted | None) -> Quoted | None:
+    return quoted._replace(before=words + quoted.before) if quoted else None
 
 
 def describe(error: BaseException) -> str:

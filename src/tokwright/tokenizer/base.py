@@ -118,6 +118,8 @@ class Tokenizer:
         described = {"name": self.name, "sha256": self.sha256, "format": self.format}
         if self.pipeline.pattern:
             described["pattern"] = self.pipeline.pattern
+        if self.origin.unchecked:
+            described["unchecked"] = self.origin.unchecked
         counter = "kernels" if self.encoder.uses_kernels("text") else "library"
         return described | {"engine": self.engine.library, "counter": counter}
 
@@ -218,7 +220,7 @@ class Tokenizer:
             with blame(f"could not {action}"):
                 yield
         except TokwrightError as error:
-            raise EngineFailed.of(self.name, str(error)) from error
+            raise EngineFailed.of(self.name, error) from error
 
 
 def tokenizer_of(definition: Definition, name: str, origin: Origin = _IN_MEMORY) -> Tokenizer:

@@ -16,7 +16,7 @@ from tokwright.core.files import split_label
 from tokwright.core.hashing import sha256
 from tokwright.tokenizer.base import Tokenizer, tokenizer_of
 from tokwright.tokenizer.formats import detect, folder, live, ranks
-from tokwright.tokenizer.formats.source import Origin, Source
+from tokwright.tokenizer.formats.source import Origin, Source, cache_note
 from tokwright.tokenizer.model.patterns import UNSPLIT
 
 _TIKTOKEN_NAME = regex.compile(r"[a-z]+\d+k_(base|edit|harmony)")
@@ -53,6 +53,8 @@ def load(spec: TokenizerSpec, *, pattern: str | None = None, name: str | None = 
     tokenizer = load_offering(spec, pattern, name)
     if pattern is not None and tokenizer.origin.pattern != pattern:
         raise TokwrightError(f"{tokenizer.name}: {_PATTERN_UNUSED}; this one holds its own")
+    if unchecked := tokenizer.origin.unchecked:
+        logging.getLogger("tokwright").warning(cache_note(tokenizer.name, unchecked))
     return tokenizer
 
 
@@ -99,8 +101,6 @@ def load_named(source: str, name: str, pattern: str | None = None, build: bool =
     source = regex.sub(r"^gpt2(?=@|$)", "openai-community/gpt2", source)
     path, unchecked = hub.fetch(source)
     definition, origin = _read(path, pattern)
-    if unchecked:
-        logging.getLogger("tokwright").warning("%s is from the cache: %s.", source, unchecked)
     return _built((definition, replace(origin, hub_id=source, unchecked=unchecked)), name, build)
 
 

@@ -98,5 +98,6 @@ def bench(
         "signature": signature(loaded, **conventions),
         "rows": sorted(rows, key=lambda row: names.index(row["tokenizer"])),
         "summary": summary,
+        "notes": [],
     }
     return Bench.of(data, present.view)

@@ -58,3 +58,4 @@ class Bench(Result):
     signature: BenchSignature
     rows: list[Latency]
     summary: list[Throughput]
+    notes: list[str]

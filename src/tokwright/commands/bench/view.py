@@ -69,4 +69,4 @@ def notes(data: dict[str, Any]) -> list[str]:
         found.append("The text is generated. For throughput on your own, give --corpus.")
     if any(entry["load_from"] == "memory" for entry in data["summary"]):
         found.append("* Built from memory: there is no file to read.")
-    return found
+    return found + data["notes"]

@@ -55,6 +55,7 @@ class BenchPart(TypedDict):
     signature: BenchSignature
     rows: list[Latency]
     summary: list[Throughput]
+    notes: list[str]
 
 
 class Report(Result):

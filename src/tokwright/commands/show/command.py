@@ -37,7 +37,8 @@ def show(
         for number, one in enumerate(texts, 1)
         for tokenizer in loaded
     ]
-    return Shown.of({"signature": signature(loaded, specials=specials), "rows": rows}, present.view)
+    data = {"signature": signature(loaded, specials=specials), "rows": rows, "notes": []}
+    return Shown.of(data, present.view)
 
 
 def list_texts(text: Strings) -> list[str]:

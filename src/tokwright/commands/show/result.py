@@ -46,6 +46,7 @@ class Shown(Result):
 
     signature: ShownSignature
     rows: list[ShownRow]
+    notes: list[str]
 
     def _main_table(self) -> str:
         return "pieces"

@@ -37,6 +37,7 @@ def view(data: Row) -> View:
             blocks.append(Table(_quoted(rows[0]), ["Tokenizer", "Tokens", "Pieces"], cells, "lrl"))
         for row in rows:
             blocks += [_table(row, with_text=len(rows) == 1), *_losses(row)]
+    blocks += [Text(note, "dim") for note in data["notes"]]
     return View(blocks, piece_records(data["rows"]))
 
 

@@ -1,11 +1,12 @@
 """Running a definition on the `tokenizers` library. All that differs between its two lines, 0.23
 and 1.x, is in this file."""
 
+import copy
 import os
 import threading
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -58,6 +59,12 @@ class Built:
         self.separator: int | None = self._tokenizer.token_to_id(SEPARATOR) if separated else None
         self.decode = partial(self._tokenizer.decode, skip_special_tokens=False)
 
+    def reading(self, specials: str) -> Self:
+        """The same object with special tokens read another way. Only 1.x takes that per call."""
+        twin = copy.copy(self)
+        twin._options = self._options | {"encode_special_tokens": specials == "text"}
+        return twin
+
     def encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(text, **self._options).ids
 
@@ -85,11 +92,18 @@ class Runner:
     def built(self, specials: str = "text", separated: bool = True) -> Built:
         with self._lock:
             if (specials, separated) not in self._built:
-                definition = self.definition
-                if specials == "text" and isinstance(definition.model, Unigram):
-                    definition = replace(definition, model=self._without_specials(definition.model))
-                self._built[specials, separated] = Built(definition, specials, separated)
+                self._built[specials, separated] = self._build(specials, separated)
             return self._built[specials, separated]
+
+    def _build(self, specials: str, separated: bool) -> Built:
+        definition = self.definition
+        other = self._built.get(("parse" if specials == "text" else "text", separated))
+        if isinstance(definition.model, Unigram):
+            if specials == "text":
+                definition = replace(definition, model=self._without_specials(definition.model))
+        elif LINE_1 and other:
+            return other.reading(specials)
+        return Built(definition, specials, separated)
 
     def encode(self, text: str, specials: str) -> Array:
         return self.built(specials, SEPARATOR not in text).encode_joined([text])

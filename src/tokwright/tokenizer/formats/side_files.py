@@ -12,17 +12,19 @@ import regex
 from tokwright.core.data import Json
 from tokwright.core.errors import TokwrightError, blame
 from tokwright.core.files import COMPRESSED, read_bytes
+from tokwright.tokenizer.formats.context import context_length
 from tokwright.tokenizer.model.config import Config
 from tokwright.tokenizer.model.pipeline import AddedToken
 
 TOKENIZER_CONFIG = "tokenizer_config.json"
 SPECIALS_MAP, ADDED_TOKENS = "special_tokens_map.json", "added_tokens.json"
 MODEL_CONFIG, GENERATION_CONFIG = "config.json", "generation_config.json"
+EMBEDDER_CONFIG = "sentence_bert_config.json"
 TEMPLATE, TEMPLATES = "chat_template.jinja", "additional_chat_templates"
 CONFIGS = (TOKENIZER_CONFIG, MODEL_CONFIG, GENERATION_CONFIG)
 """The side files that may hold ids and need rewriting."""
 NAMES = (
-    *(*CONFIGS, SPECIALS_MAP, ADDED_TOKENS, TEMPLATE),
+    *(*CONFIGS, SPECIALS_MAP, ADDED_TOKENS, TEMPLATE, EMBEDDER_CONFIG),
     # These two shape no ids. A processor reads the first, and Whisper's class the second.
     *("chat_template.json", "normalizer.json"),
 )
@@ -31,9 +33,7 @@ PATTERNS = (*NAMES, f"{TEMPLATES}/*.jinja", "merges.txt", "vocab.json", "*.confi
 ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
 # A speech recogniser's word delimiter is how it spells a space, and so is ordinary text.
 _ROLE = regex.compile(r"(?!word_delimiter_token).*_token")
-_CONTEXT_KEYS = ("max_position_embeddings", "n_positions", "max_seq_len", "seq_length", "n_ctx")
-# `transformers` writes 10**30 where it knows no limit.
-_NO_LIMIT = 10**9
+_LANGUAGE_PARTS = ("text_config", "llm_config", "decoder")
 
 
 def beside(path: Path, *names: str) -> Path | None:
@@ -122,15 +122,12 @@ class SideFiles:
             stated = part.get("eos_token_id")
             listed = stated if isinstance(stated, list) else [stated]
             stops += [i for i in listed if isinstance(i, int) and i >= 0]
-        limits = [self.settings.get("model_max_length"), self.settings.get("max_len")]
-        limits += [part.get(key) for part in self._model_parts() for key in _CONTEXT_KEYS]
-        known = (int(x) for x in limits if isinstance(x, int | float) and 0 < x < _NO_LIMIT)
-        stop_ids, length = tuple(dict.fromkeys(stops)), next(known, None)
-        return Config(roles, stop_ids, self._templates(), length, self.files)
+        length = context_length(self.settings, self._model_parts(), self.document(EMBEDDER_CONFIG))
+        return Config(roles, tuple(dict.fromkeys(stops)), self._templates(), length, self.files)
 
     def _model_parts(self) -> Iterator[Json]:
         """A model that also sees or hears keeps its language model's settings apart."""
-        parts = (self.model.get("text_config"), self.model.get("llm_config"), self.model)
+        parts = (*map(self.model.get, _LANGUAGE_PARTS), self.model)
         return (part for part in parts if isinstance(part, dict))
 
     def _templates(self) -> dict[str, str]:

@@ -21,3 +21,7 @@ class Origin:
 
 
 Source = tuple[Definition, Origin]
+
+
+def cache_note(name: str, unchecked: str) -> str:
+    return f"{name} is from the cache: {unchecked}."
