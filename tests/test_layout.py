@@ -104,3 +104,7 @@ def test_commands_use_one_another_without_a_cycle():
 )
 def test_each_way_of_importing_upwards_is_seen(module, source, imported):
     assert wrong_way(module, source) == [imported]
+
+
+def test_content_is_hashed_in_one_place():
+    assert [module for module, source in SOURCES.items() if "hashlib" in source] == ["core.hashing"]

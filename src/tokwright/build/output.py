@@ -1,6 +1,5 @@
 """The output folder: what a command may replace there, and the record of what it wrote."""
 
-import hashlib
 import json
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -13,6 +12,7 @@ from tokwright.build.swap import swap, workspace
 from tokwright.core.data import Json
 from tokwright.core.errors import TokwrightError, blame
 from tokwright.core.files import read_bytes
+from tokwright.core.hashing import file_sha256
 
 RECORD = ".tokwright.json"
 _TOKENIZER = "tokenizer.json"
@@ -177,7 +177,7 @@ class OutputFolder:
         status = path.stat()
         version = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         if version not in self._hashes:
-            self._hashes[version] = _sha256(path)
+            self._hashes[version] = file_sha256(path)
         return self._hashes[version] in recorded
 
 
@@ -193,12 +193,7 @@ def _store(path: Path, content: Content) -> str:
         path.write_bytes(text.encode(errors="backslashreplace") + b"\n")
     with path.open("r+b") as file:
         os.fsync(file.fileno())
-    return _sha256(path)
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return file_sha256(path)
 
 
 def _identity(path: Path) -> tuple[int, int]:

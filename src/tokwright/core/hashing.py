@@ -1,6 +1,7 @@
 """Hashes: of content, for signatures and well-known files; and of numbers, for hash tables."""
 
 import hashlib
+from pathlib import Path
 
 import numpy as np
 
@@ -9,8 +10,17 @@ from tokwright.core.jit import helper
 _SHORT_DIGITS = 16
 
 
+def sha256_bytes(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()
+
+
 def sha256(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
+    return sha256_bytes(data).hex()
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def short_hash(data: bytes) -> str:

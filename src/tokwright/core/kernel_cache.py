@@ -5,7 +5,6 @@ elsewhere. It also fails where no folder is writable, and on a damaged file. Wit
 that is missing, damaged or cannot be written costs only the time to compile.
 """
 
-import hashlib
 import os
 import pickle
 import sys
@@ -24,6 +23,7 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 
+from tokwright.core.hashing import sha256, sha256_bytes
 from tokwright.core.source import PACKAGE, source_digest
 
 # A release fills less than a fifth of these. The files that were used longest ago go first.
@@ -75,7 +75,7 @@ class KernelCache(NullCache):
         facts = [_VERSIONS, codegen.magic_tuple(), settings, self._options]
         facts += _type_facts(signature)
         facts += _function_facts(self._function, self._helpers, set())
-        digest = hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
+        digest = sha256(repr(facts).encode())[:32]
         return f"{self._function.__name__}-{digest}.kernel"
 
 
@@ -119,7 +119,7 @@ def _function_facts(
         if isinstance(value, _SCALARS):
             yield type(value).__name__, value
         elif isinstance(value, np.ndarray):
-            yield value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()
+            yield value.dtype, value.shape, sha256_bytes(value.tobytes())
         elif isinstance(value, tuple | list | frozenset):
             yield type(value).__name__, len(value), getattr(value, "_fields", None)
             for item in sorted(value, key=repr) if isinstance(value, frozenset) else value:
@@ -164,7 +164,7 @@ def _library_name(value: Any) -> str | None:
 
 
 def _checksum(path: Path, payload: bytes) -> bytes:
-    return hashlib.sha256(path.name.encode() + payload).digest()
+    return sha256_bytes(path.name.encode() + payload)
 
 
 def _read(path: Path) -> bytes | None:

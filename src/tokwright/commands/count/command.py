@@ -1,6 +1,5 @@
 """`tokwright.count`."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Executor
@@ -20,6 +19,7 @@ from tokwright.commands.signature import signature
 from tokwright.commands.special_strings import special_notes
 from tokwright.core.data import Row
 from tokwright.core.errors import TokwrightError
+from tokwright.core.hashing import sha256
 from tokwright.corpus.distribution import Distribution
 from tokwright.corpus.lengths import Feed, GroupLengths, measure_lengths
 from tokwright.corpus.lexicon import warm_up
@@ -176,7 +176,7 @@ def _histograms(names: list[str], groups: list[GroupLengths], whole: Distributio
 def _digest(template: ChatTemplate | None) -> str:
     if template is None:
         return "none"
-    return hashlib.sha256(msgspec.json.encode(template, order="sorted")).hexdigest()[:8]
+    return sha256(msgspec.json.encode(template, order="sorted"))[:8]
 
 
 def _notes_on_feeds(feeds: list[Feed], chats: int, texts: int) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """The report's opening, and the whole as HTML or Markdown."""
 
 import base64
-import hashlib
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from tokwright.commands.report.blocks import Block, Chart, Folded, Section, Spli
 from tokwright.commands.report.corpus_sections import cost_unit, main_rows, names_in
 from tokwright.commands.report.languages import renamed
 from tokwright.core.data import Row
+from tokwright.core.hashing import sha256_bytes
 from tokwright.render import formats
 from tokwright.render.view import (
     Cell,
@@ -100,7 +100,7 @@ def to_html(data: Row) -> str:
         names=names,
         palette=palette,
         script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        script_hash=base64.b64encode(sha256_bytes(script.encode())).decode(),
     )
 
 
