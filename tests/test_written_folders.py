@@ -285,12 +285,29 @@ def test_a_denormalizer_is_carried_or_refused(tmp_path):
 
 @pytest.mark.parametrize("legacy", [False, True])
 @pytest.mark.parametrize("options", [{}, {"user_defined_symbols": ["[REF]"]}], ids=str)
-def test_llamas_class_converts_but_for_a_leading_space(tmp_path, legacy, options):
+def test_llamas_class_converts_with_its_leading_space(tmp_path, legacy, options):
     source = chat_llama(tmp_path / "source", legacy=legacy)
     write(source, {"tokenizer.model": sentencepiece_file(**options)})
     result = tokwright.convert(source, "hf", f"{tmp_path}/out/")
     causes = {difference["cause"] for difference in result.differences}
-    assert causes - {"reserved name"} == {"leading space"}
+    assert causes <= {"reserved name"}
     text = "[REF]the zorvak[REF] a<|im_end|>[REF]<s> cat"
     saved = tokwright.load(tmp_path / "out")
     assert saved.encode(text, "parse") == tokwright.load(source).encode(text, "parse")
+    judge = sentencepiece.SentencePieceProcessor(model_file=str(source / "tokenizer.model"))
+    texts = [" ", " the cat", "  a", "▁a", "the cat ", "\n a"]
+    assert saved.encode_batch(texts) == judge.encode(texts)
+    tokens = tokwright.compare(saved, {"en": texts}).rows[0]["tokens"]
+    assert tokens == sum(map(len, judge.encode(texts)))
+    theirs = auto_tokenizer(tmp_path / "out")
+    assert theirs(texts, add_special_tokens=False).input_ids == judge.encode(texts)
+    assert list(map(theirs.decode, judge.encode(texts))) == judge.decode(judge.encode(texts))
+
+
+def test_a_special_token_may_begin_with_a_marker(tmp_path):
+    source = chat_llama(tmp_path / "source", tokenizer_class="CodeLlamaTokenizer")
+    result = tokwright.convert(source, "hf", f"{tmp_path}/out/")
+    assert {difference["cause"] for difference in result.differences} <= {"leading space"}
+    before, after = tokwright.load(source), tokwright.load(tmp_path / "out")
+    for text in ("▁<PRE> the ▁<SUF>cat ▁<MID>", " the▁<EOT> cat"):
+        assert after.encode(text, "parse") == before.encode(text, "parse")

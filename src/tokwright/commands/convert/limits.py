@@ -56,9 +56,12 @@ def _symbols(source: Tokenizer) -> set[int]:
     return vocabulary.added.keys() - vocabulary.special - source.definition.overlay.tokens
 
 
-def _needs_metaspace(source: Tokenizer) -> bool:
-    keeps_spaces = TRIM not in source.pipeline.normalizers
-    return keeps_spaces and source.definition.overlay.later_prefix != "always"
+def _spaced_specials(source: Tokenizer) -> tuple[str, ...]:
+    """The special tokens that `leading_space_steps` cannot tell from the start of a text."""
+    if TRIM in source.pipeline.normalizers or source.definition.overlay.later_prefix == "always":
+        return ()
+    specials = (token.content for token in source.pipeline.added_tokens if token.special)
+    return tuple(token for token in specials if token.startswith((" ", MARKER)))
 
 
 def _second_names(source: Tokenizer) -> set[str]:
@@ -87,9 +90,9 @@ CAUSES = {
         "libraries round differently and may choose differently. The text is kept either way.",
     ),
     "leading space": Cause(
-        _needs_metaspace,
-        "Leading space: if a text begins with a space or a marker, SentencePiece can put one more "
-        "before it. The new file does not, and neither does `transformers` with the source.",
+        lambda source: bool(_spaced_specials(source)),
+        "Leading space: if a text begins with a special token such as `▁<PRE>`, and that is read "
+        "as text, SentencePiece puts one more marker before it. The new file does not.",
     ),
     "second name": Cause(
         _has_second_names,
@@ -113,10 +116,8 @@ def known_cause(source: Tokenizer, converted: Tokenizer, text: str, mode: Specia
             return "combining marks"
     if mode == "parse" and _has_second_names(source) and text in _second_names(source):
         return "second name"
-    if _needs_metaspace(source) and text.startswith((" ", MARKER)):
-        rest = text.lstrip(" " + MARKER)
-        if source.encode(rest, mode) == converted.encode(rest, mode):
-            return "leading space"
+    if mode == "text" and text.startswith(_spaced_specials(source)):
+        return "leading space"
     if _marks_an_emptied_text(source) and not ids_b and source.decode(ids_a).strip() == "":
         return "emptied text"
     if _is_sentencepiece(source) and has_tied_scores(source, ids_a, ids_b):

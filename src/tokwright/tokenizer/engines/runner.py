@@ -113,7 +113,9 @@ class Runner:
         built = self.built(specials, joined is not None)
         steps = self.definition.pipeline.pre_tokenizers
         marks_first = any(step.get("prepend_scheme") == "first" for step in steps)
-        if joined and built.separator is not None and (chunks.continues or not marks_first):
+        # Such a step would mark only the first of the joined texts, unless each brings its space.
+        are_apart = not marks_first or (chunks.continues and self._chunk_prefix == " ")
+        if joined and built.separator is not None and are_apart:
             rows = split_ids(built.encode_joined(joined), built.separator, len(chunks))
             if rows is not None:
                 return rows

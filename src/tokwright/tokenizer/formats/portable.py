@@ -12,6 +12,7 @@ from tokwright.tokenizer.model.pipeline import (
     MARKER,
     TRIM,
     Pipeline,
+    leading_space_steps,
     replace_step,
     sequence,
     split_step,
@@ -117,14 +118,16 @@ def _with_metaspace(pipeline: Pipeline, overlay: Overlay) -> Pipeline:
     steps, splits = pipeline.normalizers, pipeline.pre_tokenizers
     scheme = "first" if overlay.later_prefix == "never" else "always"
     metaspace = _AT_MARKERS | {"prepend_scheme": scheme, "split": _AT_MARKERS in splits}
-    # The spaces around an added token stay, so the text is trimmed before any is looked for.
-    added = [replace(token, normalized=TRIM in steps) for token in pipeline.added_tokens]
+    # The normalizer must see the whole text, to find its ends, before any token is cut out of it.
+    added = [replace(token, normalized=True) for token in pipeline.added_tokens]
     kept = [s for s in steps if s["type"] != "Prepend" and s != replace_step(" ", MARKER)]
     if TRIM in steps:
         kept = [step for step in kept if step not in (TRIM, _TRIM_MARKERS)]
         ends = f"[ {MARKER}]" if _TRIM_MARKERS in steps else " "
         kept.append(replace_step(ends + r"+\z", "", "Regex"))
         kept.append(replace_step(r"\A" + MARKER, MARKER * 2, "Regex"))
+    else:
+        kept += leading_space_steps(token.content for token in added)
     return replace(
         pipeline,
         normalizers=tuple(kept),

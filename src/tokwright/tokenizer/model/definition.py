@@ -57,7 +57,7 @@ class Definition(Frozen):
         """What a chunk must begin with, encoded alone, to get the ids that it has after a space."""
         if self.word_prefix is not None:
             return self.word_prefix
-        return "" if self.pipeline.has("Prepend") else " "
+        return "" if self.pipeline.marks_every_start else " "
 
     @cached_property
     def added_tokens(self) -> dict[int, AddedToken]:

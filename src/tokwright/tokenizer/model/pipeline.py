@@ -1,7 +1,9 @@
 """The stages around the model. Each step is described as tokenizer.json version 1.0 does it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+
+import regex
 
 from tokwright.core.data import Json
 from tokwright.tokenizer.model.patterns import at_a_space, to_oniguruma
@@ -55,6 +57,11 @@ class Pipeline:
 
     def has(self, *types: str) -> bool:
         return any(step["type"] in types for step in self.normalizers + self.pre_tokenizers)
+
+    @property
+    def marks_every_start(self) -> bool:
+        """Whether a text gets a word marker even if it begins with a space."""
+        return self.has("Prepend") or any(doubles_leading(step, " ") for step in self.normalizers)
 
     def matched_tokens(self, specials: str) -> list[AddedToken]:
         """The added tokens that are looked for in a text."""
@@ -121,8 +128,8 @@ def sequence(stage: str, steps: tuple[Json, ...]) -> Json | None:
 
 def split_step(pattern: str) -> Json:
     """The pre-tokenizer step for a pattern in tiktoken's dialect."""
-    regex = {"Regex": to_oniguruma(pattern)}
-    return {"type": "Split", "pattern": regex, "behavior": "Isolated", "invert": False}
+    stated = {"Regex": to_oniguruma(pattern)}
+    return {"type": "Split", "pattern": stated, "behavior": "Isolated", "invert": False}
 
 
 def matching_step(pattern: str) -> Json:
@@ -139,6 +146,20 @@ def replace_step(old: str, new: str, kind: str = "String") -> Json:
 def insert_step(place: str, text: str) -> Json:
     """Insert wherever the regex looks around a place, but at the start: there 0.23 would panic."""
     return replace_step(rf"{place}(?<=[\s\S])", text, "Regex")
+
+
+def leading_space_steps(added_tokens: Iterable[str]) -> tuple[Json, ...]:
+    """SentencePiece marks a text that begins with a space too, and Metaspace does not. These steps
+    double that space or marker, unless it is the start of an added token."""
+    spaced = sorted(token for token in added_tokens if token.startswith((" ", MARKER)))
+    start = rf"\A(?!{'|'.join(map(regex.escape, spaced))})" if spaced else r"\A"
+    return tuple(replace_step(start + space, space * 2, "Regex") for space in (" ", MARKER))
+
+
+def doubles_leading(step: Json, space: str) -> bool:
+    """Whether this is the one of `leading_space_steps` for that space or marker."""
+    pattern = step.get("pattern", {}).get("Regex", "")
+    return step.get("content") == space * 2 and pattern.startswith(r"\A") and pattern[-1] == space
 
 
 def marker_decoder(dummy_prefix: bool) -> Json:
