@@ -26,13 +26,15 @@ COMMANDS = json.loads((THEN / "commands.json").read_bytes())
 COMMANDS["equalize-model"] += " --max-delete 8"
 # The keys of these objects are data, such as tokens or lengths, and no part of the format.
 MAPS = {"vocab", "token_lengths", "scripts", "added_tokens_decoder"}
+# Which steps a written pipeline takes may change. Their keys are those of `tokenizers`.
+STEPS = ".decoder.decoders[]"
 TEXTS = ["", "The train is late.", " हिन्दी  cafe\u0301\n🙂", "a<|end|>b<think>c <sep> </s>"]
 
 
 def kinds(value, path=""):
     """Each path in a JSON value, alone and with each kind of value other than null that it has."""
     found = {path} if value is None else {path, f"{path}: {type(value).__name__}"}
-    if isinstance(value, list):
+    if isinstance(value, list) and f"{path}[]" != STEPS:
         for item in value:
             found |= kinds(item, f"{path}[]")
     elif isinstance(value, dict):

@@ -165,7 +165,9 @@ def test_hub_models_have_what_transformers_gives_them(name):
     theirs, ours = auto_tokenizer(support.HUB[name]), tokwright.load(support.HUB[name])
     assert_as_transformers(ours, theirs, [f"The cat{theirs.eos_token or theirs.sep_token}"])
     assert ours.sha256 == support.real(name).sha256
-    assert ours.config.context_length == {"gpt2": 1024, "smollm2": 8192}.get(name, 512)
+    # MiniLM's model card says that text past 256 pieces is cut off.
+    lengths = {"gpt2": 1024, "smollm2": 8192, "minilm": 256}
+    assert ours.config.context_length == lengths.get(name, 512)
 
 
 @pytest.mark.parametrize(

@@ -81,10 +81,12 @@ def _of_sentencepiece(definition: Definition, file: bytes) -> tuple[Pipeline, Mo
         pipeline = replace(pipeline, normalizers=(*exact_steps(rules, file), *others))
     decoders = pipeline.decoders
     if TRIM in pipeline.normalizers and _keeps_markers(file):
-        # Such a model decodes a text without any of the markers that it starts with.
-        kept = (step for step in decoders if step["type"] != "Strip")
-        decoders = (*kept, replace_step(r"\A +", "", "Regex"))
-        # And it trims a marker that the text itself ends in.
+        # Such a model decodes a text without any of the markers that it starts with. Llama's class
+        # takes off only one.
+        if overlay.later_prefix == "always":
+            kept = (step for step in decoders if step["type"] != "Strip")
+            decoders = (*kept, replace_step(r"\A +", "", "Regex"))
+        # The model also trims a marker that the text itself ends in.
         pipeline = replace(pipeline, normalizers=(*pipeline.normalizers, _TRIM_MARKERS))
     decoder = sequence("decoder", (*decoders, *decoder_steps(file)))
     cut_out = [t for t in pipeline.added_tokens if t.special or t.id in overlay.tokens]
