@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from typing import NamedTuple, TypedDict
 
 from tokwright.build.change import Change
-from tokwright.commands.diff.pair import Pair
+from tokwright.commands.diff.pair import Outcome, Pair
 from tokwright.commands.diff.tally import COUNTS, tally
 from tokwright.core.data import Row
 from tokwright.corpus.corpus import Corpus
 from tokwright.corpus.lexicon import shared_cuts
 from tokwright.corpus.metrics import ratio
 from tokwright.corpus.workers import Workers
+from tokwright.tokenizer.base import Specials, Tokenizer
+from tokwright.tokenizer.engines.chunks import Chunks
 
 
 class VocabularyChange(TypedDict):
@@ -39,6 +41,18 @@ class EffectRow(TypedDict):
 class Effect(NamedTuple):
     row: Row
     same_ids: bool
+
+
+class _CountingPair(Pair):
+    """`diff` asks the real libraries. This only counts, so each side may use our kernels."""
+
+    def on_chunks(self, chunks: Chunks) -> Outcome:
+        a, b = (side.encode_chunks(chunks, self.specials) for side in self.tokenizers)
+        return self._judge(a, b)
+
+
+def old_and_new(old: Tokenizer, new: Tokenizer, specials: Specials, workers: Workers) -> Pair:
+    return _CountingPair.of(workers.counting(old), workers.counting(new), "pieces", specials)
 
 
 def summarized(change: Change) -> VocabularyChange:

@@ -12,10 +12,9 @@ from tokwright.commands.corpus_options import (
     UnitName,
     check_corpus_options,
 )
-from tokwright.commands.counting import CounterName, with_counter
-from tokwright.commands.diff.pair import Pair
+from tokwright.commands.counting import CounterName, load_for_counting, with_counter
 from tokwright.commands.editing.destination import Destination
-from tokwright.commands.editing.effect import effects, reading_notes, summarized
+from tokwright.commands.editing.effect import effects, old_and_new, reading_notes, summarized
 from tokwright.commands.equalize import view as present
 from tokwright.commands.equalize.grow import grow
 from tokwright.commands.equalize.guarantee import guarantee
@@ -31,7 +30,6 @@ from tokwright.corpus.tally import GroupTally, tally
 from tokwright.corpus.units import Unit
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.base import Specials, Tokenizer
-from tokwright.tokenizer.loading import load_all
 
 
 def equalize(
@@ -83,12 +81,12 @@ def equalize(
     check_corpus_options(options, corpus, held_out)
     corpus = Rereadable(corpus, **options)
     alike: CorpusOptions = options | {"parallel": corpus.parallel}
-    [tokenizer] = load_all([tokenizer], pattern)
+    workers = with_counter(Workers(jobs, executor, progress), counter, corpus)
+    [tokenizer] = load_for_counting([tokenizer], pattern, workers)
     held_out = None if held_out is None else Rereadable(held_out, **alike)
     kept = tuple(list_strings("kept group", keep))
     request = Request(max_vocab, max_delete, kept, exact, keep_marks, specials)
     counted = Unit.of(unit, unit_pattern)
-    workers = with_counter(Workers(jobs, executor, progress), counter, corpus)
     check_request(tokenizer, request)
     given = {"corpus": corpus, "held_out": held_out, "sample": Corpus()}
     texts = {split: text for split, text in given.items() if text is not None}
@@ -113,7 +111,7 @@ def equalize(
     edit = _edit(job)
     saved, files = destination.write(edit.definition, edit.change, progress)
 
-    pair = Pair.of(tokenizer, saved, "pieces", specials)
+    pair = old_and_new(tokenizer, saved, specials, workers)
     measured = {split: effects(pair, split, text, workers) for split, text in texts.items()}
     same_split = saved.pipeline.pre_tokenizers == tokenizer.pipeline.pre_tokenizers
     after, has_floor = before if same_split else measure(saved), bool(saved.pipeline.splitters)
@@ -133,7 +131,7 @@ def equalize(
 
     data = {
         "signature": signature(
-            map(workers.counting, [tokenizer, saved]),
+            pair.tokenizers,
             **corpus.conventions(),
             **vars(request),
             unit=counted.name,

@@ -6,10 +6,9 @@ from typing import Unpack
 from tokwright.build.costs import Rereadable
 from tokwright.build.renumber import applied, change_to_subset
 from tokwright.commands.corpus_options import CorpusSpec, ReadingOptions, check_corpus_options
-from tokwright.commands.counting import CounterName, with_counter
-from tokwright.commands.diff.pair import Pair
+from tokwright.commands.counting import CounterName, load_for_counting, with_counter
 from tokwright.commands.editing.destination import Destination
-from tokwright.commands.editing.effect import effects, reading_notes, summarized
+from tokwright.commands.editing.effect import effects, old_and_new, reading_notes, summarized
 from tokwright.commands.editing.words import count_words
 from tokwright.commands.options import StrPath, TokenizerSpec
 from tokwright.commands.signature import signature
@@ -22,7 +21,6 @@ from tokwright.core.data import Row
 from tokwright.core.errors import TokwrightError, one_of
 from tokwright.corpus.workers import Progress, Workers
 from tokwright.tokenizer.base import SPECIALS, Specials, Tokenizer, tokenizer_of
-from tokwright.tokenizer.loading import load_all
 
 
 def trim(
@@ -59,12 +57,13 @@ def trim(
         ['some', ' chance']
     """
     check_corpus_options(options, corpus)
-    [tokenizer] = load_all([tokenizer], pattern)
-    _check_request(tokenizer, corpus, max_vocab, specials)
+    _check_request(corpus, max_vocab, specials)
     texts = {"corpus": (corpus := Rereadable(corpus, **options))}
     if held_out is not None:
         texts["held_out"] = Rereadable(held_out, **options)
     workers = with_counter(Workers(jobs, executor, progress), counter, corpus)
+    [tokenizer] = load_for_counting([tokenizer], pattern, workers)
+    _check_kind(tokenizer)
     destination = Destination(tokenizer, output, texts.values(), weights=weights, force=force)
     definition, positions = destination.definition, destination.positions
     if obstacle := positions.obstacle(shrinking=True):
@@ -92,7 +91,7 @@ def trim(
     change = change_to_subset(definition, keep)
     saved, files = destination.write(applied(definition, change), change, progress)
 
-    pair = Pair.of(tokenizer, saved, "pieces", specials)
+    pair = old_and_new(tokenizer, saved, specials, workers)
     rows = [x.row for split in texts for x in effects(pair, split, texts[split], workers).values()]
     count, went_further = int(characters.sum()), change.vocab_size < lossless
     notes = [
@@ -106,7 +105,7 @@ def trim(
         notes.append("Pass --held-out to see how many unseen documents change.")
     data = {
         "signature": signature(
-            map(workers.counting, [tokenizer, saved]),
+            pair.tokenizers,
             **corpus.conventions(),
             max_vocab=max_vocab,
             specials=specials,
@@ -122,14 +121,15 @@ def trim(
     return Trimming.of(data, present.view)
 
 
-def _check_request(
-    tokenizer: Tokenizer, corpus: CorpusSpec | None, max_vocab: int | None, specials: str
-) -> None:
+def _check_request(corpus: CorpusSpec | None, max_vocab: int | None, specials: str) -> None:
     one_of("--specials", specials, SPECIALS)
     if corpus is None:
         raise TokwrightError("trim needs --corpus, with text in the languages to keep")
     if max_vocab is not None and max_vocab < 1:
         raise TokwrightError("--max-vocab must be at least 1")
+
+
+def _check_kind(tokenizer: Tokenizer) -> None:
     if (kind := tokenizer.model.kind) not in ("BPE", "Unigram", "WordPiece"):
         raise TokwrightError(
             f"{tokenizer.name} is a {kind} model: trim takes BPE, Unigram and WordPiece"
