@@ -67,6 +67,21 @@ def test_a_file_that_changed_is_not_ours(tmp_path, name):
     refused(tmp_path, NEW, f"{name} changed after")
 
 
+@pytest.mark.parametrize("name", ["onnx/model_qint8.onnx", "openvino/openvino_model.bin"])
+def test_an_export_of_our_model_keeps_its_tokenizer(tmp_path, name):
+    OutputFolder(tmp_path).write(OLD | {"model.safetensors": b"old"})
+    put(tmp_path, {name: b"exported"})
+    refused(tmp_path, NEW | {"model.safetensors": b"new"}, f"holds a model .{name}")
+
+
+def test_a_subfolder_goes_with_our_last_file_in_it(tmp_path):
+    OutputFolder(tmp_path).write(NEW | {"2_Dense/a.json": b"new"})
+    put(tmp_path, {"2_Dense/mine.txt": b"mine"})
+    OutputFolder(tmp_path).write(OLD)
+    assert seen(tmp_path) == OLD | {"2_Dense/mine.txt": b"mine"}
+    assert not (tmp_path / "1_Pool").exists()
+
+
 def test_a_change_during_the_work_is_seen(tmp_path):
     OutputFolder(tmp_path).write(OLD)
 

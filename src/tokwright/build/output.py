@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path, PureWindowsPath
 
@@ -38,6 +39,9 @@ _TOKENIZER_FILES = (
 _WEIGHTS = (
     *("*.safetensors", "*model*.bin", "*.pt", "*.pth", "*.ckpt"),
     *("*.h5", "*.keras", "*.msgpack", "*.onnx", "*.gguf", "weights*.npz"),
+    *("*.tflite", "*.ot"),
+    # An export in a folder of its own is still run with the tokenizer above it.
+    *("onnx/*.onnx", "openvino/*.bin"),
 )
 # `transformers` prefers these to any other weights, so old ones cannot stay beside new weights.
 _FIRST_WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
@@ -93,6 +97,9 @@ class OutputFolder:
                 earlier = [{k: x[k] for k in x if k not in gone} for x in self._recorded()]
                 _store(work / "new" / RECORD, {"writes": [*filter(None, earlier), written]})
                 swap(folder, work, removed)
+            for emptied in {(folder / name).parent for name in removed} - {folder}:
+                with suppress(OSError):  # It stays if anything is left in it.
+                    emptied.rmdir()
         return [self.path / name for name in files]
 
     def _plan(self, names: Collection[str]) -> list[str]:
