@@ -268,6 +268,13 @@ def test_the_command_writes_a_whole_model_and_can_write_it_again(cli, tmp_path):
     assert "never overwritten" in cli(*command, source, "--force").err
 
 
+def test_an_encoder_that_states_no_prompts_may_be_given_those_of_e5(tmp_path):
+    save(tmp_path)
+    assert open_model(tokwright.load(tmp_path)).prompts == []
+    (tmp_path / "modules.json").write_text('[{"path": "", "type": "models.Transformer"}]')
+    assert open_model(tokwright.load(tmp_path)).prompts == ["query: ", "passage: "]
+
+
 def test_the_prompts_of_a_sentence_transformer_are_found(tmp_path):
     save(tmp_path)
     prompts = {"prompts": {"query": "query: ", "document": ""}}

@@ -10,6 +10,8 @@ from tokwright.core.errors import TokwrightError, blame
 MODULES = "modules.json"
 _CONFIG = "config_sentence_transformers.json"
 _SETTINGS = (MODULES, _CONFIG, "sentence_*_config.json")
+# The E5 models need these, but say so only in their model cards.
+_USUAL_PROMPTS = ("query: ", "passage: ")
 _TAKE_TOKENS = {"Transformer", "MLMTransformer", "StaticEmbedding"}
 # These take vectors, and hold no token's id.
 _TAKE_VECTORS = {
@@ -30,7 +32,8 @@ class _Config(msgspec.Struct):
 def prompts_of(source: Source) -> list[str]:
     """What sentence-transformers may put before a text, such as `query: `."""
     prompts = source.read_json(_CONFIG, _Config).prompts if _CONFIG in source.names else None
-    return list(filter(None, (prompts or {}).values()))
+    stated = list(filter(None, (prompts or {}).values()))
+    return stated or ([*_USUAL_PROMPTS] if MODULES in source.names else [])
 
 
 def module_files(source: Source, rows: int) -> list[str]:
