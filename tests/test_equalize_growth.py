@@ -16,6 +16,7 @@ from test_equalize import check_ids, check_recipe, costs, ids_of, read, sample, 
 
 import tokwright
 from tokwright import TokwrightError
+from tokwright.corpus.corpus import SAMPLE
 from tokwright.tokenizer.model.alphabet import ALPHABET
 from tokwright.tokenizer.model.pipeline import BYTE_LEVEL
 
@@ -132,6 +133,15 @@ def test_a_whole_model_is_not_written_with_a_split_that_would_be_ignored(tmp_pat
     size = tokwright.equalize(source, HINDI, **options).vocabulary["vocab_size"]
     [rows] = load_file(tmp_path / "out/model.safetensors").values()
     assert len(rows) >= size > 259
+
+
+@pytest.mark.parametrize("keep_marks", [False, True])
+def test_progress_runs_once_from_nothing_to_all(english, tmp_path, keep_marks):
+    seen, files = [], [SAMPLE / "parallel" / f"{code}.txt" for code in TAMIL]
+    options = {"held_out": files, "progress": lambda done, total: seen.append(done / total)}
+    tokwright.equalize(english, files, output=tmp_path, keep_marks=keep_marks, **options)
+    assert seen == sorted(seen)
+    assert (seen[0], seen[-1], seen.count(1)) == (0, 1, 1)
 
 
 def test_a_sign_that_other_scripts_share_is_named(english, tmp_path):

@@ -261,6 +261,22 @@ def test_the_prompts_of_a_whole_model_keep_their_pieces(model_folder, tmp_path):
     assert splitter(read(tmp_path / "out"))("жa b") == ["жa", "b"]
 
 
+def test_progress_runs_once_from_nothing_to_all(model_folder, tmp_path):
+    seen, file = [], SAMPLE / "parallel/eng_Latn.txt"
+    options = {"held_out": file, "progress": lambda done, total: seen.append(done / total)}
+    tokwright.trim(model_folder, file, output=tmp_path / "out", **options)
+    assert seen == sorted(seen)
+    assert (seen[0], seen[-1], seen.count(1)) == (0, 1, 1)
+
+
+def test_the_kernels_measure_as_the_library_does(tmp_path):
+    texts, options = sample("eng_Latn", "deu_Latn"), {"max_vocab": 1000, "output": tmp_path}
+    library = tokwright.trim(real("gpt2"), texts, counter="library", **options)
+    kernels = tokwright.trim(real("gpt2"), texts, counter="kernels", **options)
+    assert kernels.rows == library.rows
+    assert library.rows[0]["changed_documents"] > 0
+
+
 def test_what_the_held_out_text_lacks_is_noted(model_folder, tmp_path):
     unseen = {"x": ["a"], "y": [""]}
     result = tokwright.trim(model_folder, {"x": ["b"]}, output=tmp_path / "out", held_out=unseen)

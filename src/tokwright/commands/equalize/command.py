@@ -15,6 +15,7 @@ from tokwright.commands.corpus_options import (
 from tokwright.commands.counting import CounterName, load_for_counting, with_counter
 from tokwright.commands.editing.destination import Destination
 from tokwright.commands.editing.effect import effects, old_and_new, reading_notes, summarized
+from tokwright.commands.editing.progress import in_passes
 from tokwright.commands.equalize import view as present
 from tokwright.commands.equalize.grow import grow
 from tokwright.commands.equalize.guarantee import guarantee
@@ -81,6 +82,7 @@ def equalize(
     check_corpus_options(options, corpus, held_out)
     corpus = Rereadable(corpus, **options)
     alike: CorpusOptions = options | {"parallel": corpus.parallel}
+    progress = in_passes(progress, _passes(held_out is not None, keep_marks, weights))
     workers = with_counter(Workers(jobs, executor, progress), counter, corpus)
     [tokenizer] = load_for_counting([tokenizer], pattern, workers)
     held_out = None if held_out is None else Rereadable(held_out, **alike)
@@ -147,6 +149,12 @@ def equalize(
         "notes": reading_notes(texts) + notes,
     }
     return Equalization.of(data, present.view)
+
+
+def _passes(held_out: bool, keep_marks: bool, weights: bool) -> int:
+    """Each text is measured before and after, and the corpus's words are counted for each split."""
+    texts = 3 if held_out else 2
+    return texts + (texts + 1) * (2 if keep_marks else 1) + weights
 
 
 def _edit(job: Job) -> Edit:

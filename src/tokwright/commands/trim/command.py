@@ -9,6 +9,7 @@ from tokwright.commands.corpus_options import CorpusSpec, ReadingOptions, check_
 from tokwright.commands.counting import CounterName, load_for_counting, with_counter
 from tokwright.commands.editing.destination import Destination
 from tokwright.commands.editing.effect import effects, old_and_new, reading_notes, summarized
+from tokwright.commands.editing.progress import in_passes
 from tokwright.commands.editing.words import count_words
 from tokwright.commands.options import StrPath, TokenizerSpec
 from tokwright.commands.signature import signature
@@ -61,6 +62,8 @@ def trim(
     texts = {"corpus": (corpus := Rereadable(corpus, **options))}
     if held_out is not None:
         texts["held_out"] = Rereadable(held_out, **options)
+    # The passes find the characters, count the words, write the weights and measure each text.
+    progress = in_passes(progress, 1 + (max_vocab is not None) + weights + len(texts))
     workers = with_counter(Workers(jobs, executor, progress), counter, corpus)
     [tokenizer] = load_for_counting([tokenizer], pattern, workers)
     _check_kind(tokenizer)
