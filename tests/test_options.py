@@ -34,7 +34,7 @@ RELEASED = {
     "tables": f"{WORK} --dict --manifest --baseline --morphemes --exact-spelling --output -o",
     "morphology": "--gold --word --leading-space",
     "bench": f"{READING} --quick --samples --seed",
-    "report": f"{COSTS} --output -o --reference --gold --word --skip-speed --seed",
+    "report": f"{COSTS} --output -o --reference --gold --word --quote --skip-speed --seed",
     "serve": "--port --no-open",
 }
 FUNCTIONS = [name for name in tokwright.__all__ if name.islower()]

@@ -79,3 +79,14 @@ def write(path, content):
 
 def rank_file(path):
     return write(path, b"".join(base64.b64encode(t) + b" %d\n" % r for t, r in BYTES.items()))
+
+
+def column(table, index):
+    return table.locator(f"tbody td:nth-child({index})").all_text_contents()
+
+
+def unfold(page, section, title):
+    """Open one of a report's folded tables."""
+    details = page.locator(f"{section} details", has=page.get_by_text(title, exact=True))
+    details.locator("summary").click()
+    return details

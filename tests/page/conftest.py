@@ -65,3 +65,25 @@ def page(chromium, server):
         )
         yield context.new_page()
     assert faults == []
+
+
+@pytest.fixture
+def visit(chromium, tmp_path):
+    """Open a report. The test fails on any other request, any error or any planted script."""
+    pages, events = [], []
+
+    def open_report(report, **options):
+        report.save(path := tmp_path / f"{len(pages)}.html")
+        pages.append(page := chromium.new_page(offline=True, **options))
+        page.on("request", lambda r: r.url == path.as_uri() or events.append(r.url))
+        page.on("console", lambda message: events.append(message.text))
+        page.on("pageerror", events.append)
+        page.goto(path.as_uri())
+        return page
+
+    yield open_report
+    for page in pages:
+        assert page.evaluate("window.hit") is None
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        page.close()
+    assert events == []

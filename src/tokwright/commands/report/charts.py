@@ -1,195 +1,165 @@
-"""The report's charts: Altair, drawn to SVG here so that the page needs no chart library.
+"""The report's charts, as marks that chart.html writes in SVG.
 
-Users' text enters a chart only as data values, which Vega escapes; never as a field or a formula.
+Every place is a percentage and every name is HTML, so one drawing fits any screen: the plot
+narrows and the names wrap, while the text keeps its size.
+
+A point is a dict with `tokenizer`, `x` and a `tip`. Some charts read further keys.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
 
-import altair as alt
-import vl_convert
-
-from tokwright.commands.report.palette import GRID, HEAT, INK, MUTED, PAPER, colour
+from tokwright.commands.report.axes import Axis, around, compact
 from tokwright.core.data import Row
-from tokwright.render.view import printable
+from tokwright.render.view import by
 
-WIDE, HALF = 1000, 480
-_WHOLE_NAME = 18
-_FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
-_AXIS = {
-    "domain": False,
-    "ticks": False,
-    "gridColor": GRID,
-    "labelColor": INK,
-    "labelFontSize": 12,
-    "labelPadding": 8,
-    "labelLimit": 160,
-    "titleColor": MUTED,
-    "titleFontSize": 12,
-    "titleFontWeight": "normal",
-    "aria": False,
-}
+# With this few dots, there is room to print the value beside each.
+_MOST_LABELLED = 24
+_PLANE_HEIGHT = 240
 
 
-def to_svg(chart: alt.Chart, wide: bool) -> str:
-    spec = chart.to_dict(validate=False) | {
-        "width": WIDE if wide else HALF,
-        "autosize": {"type": "fit-x", "contains": "padding"},
-        "background": None,
-        "config": {"font": _FONT, "view": {"stroke": None}, "axis": _AXIS},
-    }
-    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+@dataclass(frozen=True)
+class Mark:
+    """Places run from the top left of the lane, in percent."""
+
+    shape: Literal["line", "dot", "box", "text"]
+    style: str
+    tokenizer: str | None
+    x: float
+    y: float
+    x2: float = 0
+    y2: float = 0
+    text: str = ""
+    """What a text says, or the tooltip of any other shape."""
 
 
-def short_names(names: Sequence[str]) -> dict[str, str]:
-    """Paths less the folders and the file name that they all share, which an axis would cut."""
-    parts = [name.split("/") for name in names]
-    while all(part[1:] for part in parts) and len({part[0] for part in parts}) == 1:
-        parts = [part[1:] for part in parts]
-    while all(part[1:] for part in parts) and len({part[-1] for part in parts}) == 1:
-        parts = [part[:-1] for part in parts]
-    return {name: printable("/".join(part)) for name, part in zip(names, parts, strict=True)}
+@dataclass(frozen=True)
+class Lane:
+    """A strip of a chart, for one group or one tokenizer."""
+
+    label: str
+    height: int
+    marks: Sequence[Mark]
 
 
-def _axis_names(names: Sequence[str]) -> dict[str, str]:
-    """Names that an axis may cut off begin with the number that the rest of the page gives them."""
-    short = short_names(names)
-    if max(map(len, short.values())) <= _WHOLE_NAME and len(set(short.values())) == len(names):
-        return short
-    return {name: f"{i} · {short[name]}" for i, name in enumerate(names, 1)}
+@dataclass(frozen=True)
+class Plot:
+    kind: Literal["groups", "tokenizers", "plane"]
+    """What each lane stands for. A plane is one lane, with a second axis."""
+    x: Axis
+    lanes: Sequence[Lane]
+    y: Axis | None = None
+
+    @property
+    def tokenizers(self) -> set[str | None]:
+        return {mark.tokenizer for lane in self.lanes for mark in lane.marks}
 
 
-def _base(points: Sequence[Row], names: Sequence[str]) -> alt.Chart:
-    """Each point has `tokenizer`, `x` and a `tip`, and may have `label`, `low`, `high`, `floor`."""
-    short = _axis_names(names)
-    values = [
-        point
-        | {
-            "tokenizer": short[point["tokenizer"]],
-            "index": names.index(point["tokenizer"]),
-            "number": names.index(point["tokenizer"]) + 1,
-            "colour": colour(names.index(point["tokenizer"])),
-            "label": printable(point.get("label", "")),
-            "tip": printable(point["tip"]),
-        }
-        for point in points
-    ]
-    # A plain dict, since Altair would check every value of its own Data class against the schema.
-    return alt.Chart({"values": values})
-
-
-def _labels(points: Sequence[Row]) -> alt.Y:
-    order = list(dict.fromkeys(printable(point["label"]) for point in points))
-    return alt.Y("label:N", title=None, scale=alt.Scale(type="band", domain=order, padding=0))
-
-
-def _tokenizers(names: Sequence[str]) -> dict[str, Any]:
-    return {"title": None, "scale": alt.Scale(domain=list(_axis_names(names).values()))}
-
-
-_COLOUR = alt.Color("colour:N", scale=None)
-_TIP = {"description": "tip:N"}
-
-
-def dots(points: Sequence[Row], names: Sequence[str], axis: str, parity: bool, log: bool) -> Any:
-    """A line per label, with a dot per tokenizer, its interval and its floor."""
-    lines = len({point["label"] for point in points})
-    # With this few dots, there is room to print the value beside each.
-    roomy = lines * len(names) <= 24
+def dots(points: Sequence[Row], names: Sequence[str], title: str, parity: bool, log: bool) -> Plot:
+    """A lane per `label`, with a dot per tokenizer, its interval and its floor."""
+    lanes = by("label", points)
+    labelled = len(lanes) * len(names) <= _MOST_LABELLED
     most = max(point.get("high") or point["x"] or 0 for point in points)
+    axis = Axis(title, 0, most * (1.25 if labelled else 1.03))
     if log:
-        scale = alt.Scale(type="log", domain=[1, most * 10], nice=False)
-        ticks = alt.Axis(values=[10**n for n in range(8)], format="~s", orient="top")
-    else:
-        scale = alt.Scale(domain=[0, most * (1.15 if roomy else 1.03)], nice=False)
-        ticks = alt.Axis(tickCount=6, orient="top")
-    offset = alt.YOffset("index:O", scale=alt.Scale(type="point", padding=0.9 if roomy else 1.4))
-    base = _base(points, names).encode(
-        x=alt.X("x:Q", title=axis, scale=scale, axis=ticks),
-        y=_labels(points),
-        yOffset=offset,
-        color=_COLOUR,
-    )
-    stem = base.mark_rule(strokeWidth=4, opacity=0.2, aria=False).encode(x2=alt.value(0))
-    layers = [stem, base.mark_circle(size=56, opacity=1).encode(**_TIP)]
-    if any(point.get("low") for point in points):
-        layers.append(base.mark_rule(strokeWidth=2, aria=False).encode(x="low:Q", x2="high:Q"))
-    if any(point.get("floor") for point in points):
-        tick = base.mark_point(shape="stroke", angle=90, size=70, opacity=1, aria=False)
-        layers.append(tick.encode(x="floor:Q"))
-    if roomy:
-        value = base.mark_text(align="left", dx=8, aria=False).encode(x="end:Q", text="text:N")
-        layers.append(value.transform_calculate(end="datum.high || datum.x"))
-    if parity:
-        one = alt.Chart({"values": [{"x": 1}]}).encode(x="x:Q")
-        layers.append(one.mark_rule(color=MUTED, strokeDash=[3, 3], aria=False))
-    line_height = 10 + 11 * len(names) if roomy else 9 + 6 * len(names)
-    return alt.layer(*layers).properties(height=lines * line_height)
+        axis = Axis(f"{title} (log scale)", 1, most * (20 if labelled else 2), 10, compact)
+
+    def marks(members: list[Row]) -> Iterator[Mark]:
+        if parity:
+            yield _upright("limit", None, axis.place(1), 0, 100)
+        for point in (point for point in members if point["x"]):
+            name = point["tokenizer"]
+            x, y = axis.place(point["x"]), round(100 * (names.index(name) + 1) / (len(names) + 1))
+            end = axis.place(point.get("high") or point["x"])
+            yield Mark("line", "stem", name, 0, y, x, y)
+            if point.get("low"):
+                yield Mark("line", "interval", name, axis.place(point["low"]), y, end, y)
+            if point.get("floor"):
+                reach = 50 // (len(names) + 1)
+                yield _upright("floor", name, axis.place(point["floor"]), y - reach, y + reach)
+            yield Mark("dot", "hollow" if point.get("flaw") else "", name, x, y, text=point["tip"])
+            if labelled:
+                yield Mark("text", "value", name, end, y, text=point["text"])
+
+    height = max((13 if labelled else 7) * (len(names) + 1), 20)
+    return Plot("groups", axis, [Lane(k, height, list(marks(v))) for k, v in lanes.items()])
 
 
-def heatmap(points: Sequence[Row], names: Sequence[str]) -> Any:
-    """For more tokenizers than dots can hold. Each point also has the `text` of its cell."""
-    top = alt.Axis(orient="top", labelAngle=-25, labelAlign="left", labelLimit=120)
-    x = alt.X("tokenizer:N", axis=top, **_tokenizers(names))
-    base = _base(points, names).encode(x=x, y=_labels(points))
-    shade = alt.Opacity("x:Q", legend=None, scale=alt.Scale(type="log", range=[0.03, 0.7]))
-    cells = base.mark_rect(color=HEAT).encode(opacity=shade, **_TIP)
-    text = base.mark_text(color=INK, fontSize=11.5, aria=False).encode(text="text:N")
-    return (cells + text).properties(height=21 * len({point["label"] for point in points}))
-
-
-def strips(points: Sequence[Row], names: Sequence[str], axis: str, log: bool = False) -> Any:
-    """A line per tokenizer, with a tick per group."""
-    scale = alt.Scale(type="log", base=2, nice=False, padding=8) if log else alt.Scale(zero=False)
-    ticks = _base(points, names).mark_tick(thickness=2, size=18, opacity=0.6)
-    x = alt.X("x:Q", title=axis, scale=scale, axis=alt.Axis(tickCount=6, format="~g"))
-    y = alt.Y("tokenizer:N", **_tokenizers(names))
-    return ticks.encode(x=x, y=y, color=_COLOUR, **_TIP).properties(height=_height(names))
-
-
-def bars(points: Sequence[Row], names: Sequence[str], axis: str) -> Any:
-    """A bar per tokenizer, with its `text` at the end."""
-    most = 1.15 * max(point["x"] for point in points)
-    x = alt.X("x:Q", title=axis, scale=alt.Scale(domainMax=most), axis=alt.Axis(tickCount=5))
-    base = _base(points, names).encode(x=x, y=alt.Y("tokenizer:N", **_tokenizers(names)))
-    bar = base.mark_bar(height=18, cornerRadiusEnd=3).encode(color=_COLOUR, **_TIP)
-    text = base.mark_text(align="left", dx=6, color=INK, aria=False).encode(text="text:N")
-    return (bar + text).properties(height=30 * len(names))
-
-
-def curves(
-    points: Sequence[Row], names: Sequence[str], axis: str, y_axis: str, height: int = 0
-) -> Any:
-    """A curve per tokenizer through points with `x` and a share `y`."""
-    x = alt.X(
-        "x:Q",
-        title=axis,
-        axis=alt.Axis(tickMinStep=1, grid=False),
-        scale=alt.Scale(zero=False, nice=False),
-    )
-    y = alt.Y("y:Q", title=y_axis, axis=alt.Axis(format="%", tickCount=5))
-    base = _base(points, names).encode(x=x, y=y, color=_COLOUR, detail="index:N")
-    line = base.mark_line(strokeWidth=2, aria=False)
-    return (line + base.mark_circle(size=26, opacity=1).encode(**_TIP)).properties(
-        height=height or _height(names)
-    )
-
-
-def scatter(points: Sequence[Row], names: Sequence[str], axis: str, y_axis: str) -> Any:
-    """A numbered dot per tokenizer, with the interval of `y` from `low` to `high`."""
-    scale = alt.Scale(zero=False, padding=36, nice=False)
-    x = alt.X("x:Q", title=axis, scale=scale, axis=alt.Axis(tickCount=5))
-    y = alt.Y("y:Q", title=y_axis, scale=scale, axis=alt.Axis(tickCount=5))
-    base = _base(points, names).encode(x=x)
-    layers = [
-        base.mark_circle(size=280, opacity=1).encode(y=y, color=_COLOUR, **_TIP),
-        base.mark_text(color=PAPER, fontWeight="bold", aria=False).encode(y=y, text="number:N"),
+def strips(points: Sequence[Row], title: str, *, log: bool = False) -> Plot:
+    """A lane per tokenizer, with a tick per group."""
+    axis = around(title, (point["x"] for point in points), 0.05, log=log)
+    lanes = [
+        Lane(name, 24, [_upright("tick", name, axis.place(p["x"]), 15, 85, p["tip"]) for p in own])
+        for name, own in by("tokenizer", points).items()
     ]
-    if any(point["low"] is not None for point in points):
-        rule = base.mark_rule(strokeWidth=2, opacity=0.55, aria=False)
-        layers.insert(0, rule.encode(y="low:Q", y2="high:Q", color=_COLOUR))
-    return alt.layer(*layers).properties(height=_height(names))
+    return Plot("tokenizers", axis, lanes)
 
 
-def _height(names: Sequence[str]) -> int:
-    return max(26 * len(names), 220)
+def bars(points: Sequence[Row], title: str) -> Plot:
+    """A bar per tokenizer, with its `text` at the end."""
+    axis, lanes = Axis(title, 0, 1.25 * max(point["x"] for point in points)), []
+    for point in points:
+        name, end = point["tokenizer"], axis.place(point["x"])
+        bar = Mark("box", "", name, 0, 15, end, 85, point["tip"])
+        value = Mark("text", "value", None, end, 50, text=point["text"])
+        lanes.append(Lane(name, 24, [bar, value]))
+    return Plot("tokenizers", axis, lanes)
+
+
+def histograms(bins: Sequence[Row], axis: Axis, limits: dict[str, int]) -> Plot:
+    """A lane per tokenizer, with a bar of height `y` from `low` to `high`, and its limit."""
+    lanes = []
+    for name, own in by("tokenizer", bins).items():
+        tallest, marks = max(b["y"] for b in own), []
+        for b in (b for b in own if b["y"]):
+            # A lone long document is what a reader looks for, so no bar is too low to see.
+            top = round(100 - max(90 * b["y"] / tallest, 5))
+            left, right = axis.place(b["low"]), axis.place(b["high"])
+            marks.append(Mark("box", "", name, left, top, right, 100, b["tip"]))
+        if name in limits:
+            tip = f"{name}: a context of {limits[name]:,} tokens"
+            marks.append(_upright("limit", None, axis.place(limits[name]), 0, 100, tip))
+        lanes.append(Lane(name, 44, marks))
+    return Plot("tokenizers", axis, lanes)
+
+
+def curves(points: Sequence[Row], title: str, y_title: str) -> Plot:
+    """A curve per tokenizer through points with `x` and a share `y`."""
+    x = around(title, (point["x"] for point in points), 0.02)
+    most = max(point["y"] for point in points) or 1
+    y = Axis(y_title, 0, 1.05 * most, label=lambda share: f"{100 * share:g}%")
+    marks = []
+    for name, own in by("tokenizer", points).items():
+        places = [(x.place(point["x"]), _down(y, point["y"])) for point in own]
+        marks += [Mark("line", "curve", name, *start, *end) for start, end in pairwise(places)]
+        marks += [
+            Mark("dot", "small", name, *place, text=point["tip"])
+            for place, point in zip(places, own, strict=True)
+        ]
+    return Plot("plane", x, [Lane("", _PLANE_HEIGHT, marks)], y)
+
+
+def scatter(points: Sequence[Row], names: Sequence[str], title: str, y_title: str) -> Plot:
+    """A numbered dot per tokenizer, with the interval of `y` from `low` to `high`."""
+    x = around(title, (point["x"] for point in points), 0.12)
+    heights = (point[key] for point in points for key in ("y", "low", "high"))
+    y = around(y_title, (height for height in heights if height is not None), 0.12)
+    marks = []
+    for point in points:
+        name, across, down = point["tokenizer"], x.place(point["x"]), _down(y, point["y"])
+        if point["low"] is not None:
+            ends = _down(y, point["low"]), _down(y, point["high"])
+            marks.append(_upright("interval", name, across, *ends))
+        marks.append(Mark("dot", "large", name, across, down, text=point["tip"]))
+        marks.append(Mark("text", "number", None, across, down, text=str(names.index(name) + 1)))
+    return Plot("plane", x, [Lane("", _PLANE_HEIGHT, marks)], y)
+
+
+def _upright(style: str, name: str | None, x: float, y: float, y2: float, tip: str = "") -> Mark:
+    return Mark("line", style, name, x, y, x, y2, tip)
+
+
+def _down(axis: Axis, value: float) -> float:
+    return round(100 - axis.place(value), 2)

@@ -1,6 +1,6 @@
 """`tokwright.report`."""
 
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from typing import Unpack
 
 from tokwright.commands.audit.checks import run_checks
@@ -12,7 +12,8 @@ from tokwright.commands.morphology.command import GoldSpec, morphology
 from tokwright.commands.morphology.scores import LONG_WORDS
 from tokwright.commands.options import Strings, StrPath, Tokenizers, list_strings
 from tokwright.commands.report import page
-from tokwright.commands.report.result import WRITERS, Report, page_path
+from tokwright.commands.report.quotes import without_quotes
+from tokwright.commands.report.result import Report, page_path
 from tokwright.commands.report.sample import sample_sections
 from tokwright.commands.result import Result
 from tokwright.core.data import Row
@@ -34,6 +35,7 @@ def report(
     pattern: str | None = None,
     gold: GoldSpec | None = (),
     words: Strings = (),
+    quote: bool = False,
     speed: bool = True,
     seed: int = 0,
     counter: CounterName = "auto",
@@ -50,6 +52,7 @@ def report(
         output: The page to write: FILE.html, or FILE.md for Markdown.
         gold: A file of morpheme boundaries to score against, as for morphology.
         words: A word whose splits to show.
+        quote: Show the corpus's text around each loss, and its most frequent tokens.
         speed: Time the tokenizers too. Without that, the same inputs give the same page.
         seed: The seed of the bootstrap.
 
@@ -66,9 +69,6 @@ def report(
     workers = with_counter(Workers(jobs, executor, progress), counter, corpus)
     refuse_overwriting(filter(None, [target]), corpus.files)
     warm_up()
-    painter = ThreadPoolExecutor(1)
-    if target and WRITERS[target.suffix.lower()] is page.to_html:
-        painter.submit(page.warm_up)
 
     loaded = load_for_counting(tokenizers, pattern, workers)
     # This comes first, so that a bad gold file is refused before the long pass over the corpus.
@@ -88,7 +88,13 @@ def report(
     )
     data = _data_of(compared) | sample_sections(loaded, compared, jobs)
     data |= {"audit": run_checks(loaded, data["rows"], workers), "morphology": _data_of(segmented)}
-    painter.shutdown()  # Nothing may run beside the timings.
+    data["lengths"] = [
+        entry | {"context": tokenizer.config.context_length}
+        for tokenizer, entry in zip(loaded, data["lengths"], strict=True)
+    ]
+    data["quoted"] = quote or corpus.built_in
+    if not data["quoted"]:
+        data = without_quotes(data, loaded)
     data["bench"] = _data_of(bench(loaded, quick=True, seed=seed)) if speed else None
     result = Report.of(data, page.view)
     if target:

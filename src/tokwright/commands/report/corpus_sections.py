@@ -1,27 +1,21 @@
-"""The sections that measure text: cost, fairness, domains, loss, distribution, Indic languages."""
+"""The further sections that measure text: domains, loss, distribution, Indic languages."""
 
 from collections import Counter
-from collections.abc import Sequence
 from statistics import median
 
 from tokwright.commands.audit.view import spelled_out
-from tokwright.commands.compare.grid import grid, too_low
 from tokwright.commands.compare.view import CAUSES, METRICS, PER_UNIT
-from tokwright.commands.report.blocks import (
-    Block,
-    Chart,
-    Folded,
-    Row,
-    Section,
-    Splits,
-    folded,
-)
-from tokwright.commands.report.figures import MOST_DOTS, by_label, drawing, points_of, ranked
+from tokwright.commands.report import charts
+from tokwright.commands.report.axes import Axis
+from tokwright.commands.report.blocks import Block, Chart, Folded, Section, Sheet, Splits, folded
+from tokwright.commands.report.cost_sections import premium_charts
+from tokwright.commands.report.figures import MOST_DOTS, by_label, points_of, ranked, sound
+from tokwright.commands.report.grids import grid, main_rows, metric, names_in
+from tokwright.core.data import Row
 from tokwright.render.view import Cell, Table, Text, by, number, percent
 
-_LOSSY = "! marks a count that is too low, as over 1% of the text is lost. Charts leave it out."
 _LONGEST = 20
-LENGTH_AXIS = f"length in bytes ({_LONGEST}: that or more)"
+_LENGTH_AXIS = f"length in bytes ({_LONGEST}: that or more)"
 SPLITS_KEY = Text(
     "A raised number counts the tokens that share that text, cut inside a character. "
     "Text in a dashed box became the unknown token.",
@@ -29,108 +23,8 @@ SPLITS_KEY = Text(
 )
 
 
-def names_in(data: Row) -> list[str]:
-    return [entry["tokenizer"] for entry in data["summary"]]
-
-
-def main_rows(data: Row) -> list[Row]:
-    return [row for row in data["rows"] if not row["probe"]]
-
-
-def cost_unit(data: Row) -> str:
-    return f"tokens per {PER_UNIT[data['summary'][0]['cost_unit']]}"
-
-
-def _metric(name: str, rows: Sequence[Row], *, rank: bool = False, left: bool = False) -> Table:
-    title, cell = METRICS[name]
-    return grid(title, rows, cell, rank=rank, left=left)
-
-
-def _lossy_note(rows: Sequence[Row]) -> list[Block]:
-    return [Text(_LOSSY, "dim")] if any(row["lossy"] for row in rows) else []
-
-
-def _premium_charts(rows: Sequence[Row], names: list[str], reference: str) -> list[Chart]:
-    points, axis = points_of(rows, "premium", 2, "×"), f"times the tokens of {reference}"
-    return by_label("Premium", points, names, axis, parity=True)
-
-
-def cost(data: Row) -> Section:
-    rows, names, unit = ranked(main_rows(data), "cost"), names_in(data), cost_unit(data)
-    reference, metrics = data["signature"]["reference"], ["cost", "tokens"]
-    points = points_of(rows, "cost", 1 if reference else 2)
-    charts = by_label("Cost", points, names, unit, wide=not reference)
-    if reference:
-        lead = (
-            "The same content in every language. A language's premium is its tokens over those "
-            f"of {reference}."
-        )
-        if len(names) > MOST_DOTS:
-            # A heat map of the costs would look just like that of the premiums.
-            charts = []
-        charts = _premium_charts(rows, names, reference) + charts
-        metrics.insert(0, "premium")
-    else:
-        lead = (
-            f"The groups hold different content, so cost is in {unit}: compare tokenizers within "
-            "a group, not one group with another."
-        )
-    blocks: list[Block] = [
-        f"{lead} A floor is the cost with one token per pre-token: no merge can go below it.",
-        *charts,
-        *(folded(_metric(name, rows, rank=True)) for name in metrics),
-        folded(_metric("floor_cost", rows)),
-        *_lossy_note(rows),
-    ]
-    return Section("cost", "Cost by language" if reference else "Cost by group", blocks)
-
-
-def fairness(data: Row) -> Section:
-    names, unit, reference = names_in(data), cost_unit(data), data["signature"]["reference"]
-    title, rows = "Fairness against cost", main_rows(data)
-    if sum(row["cost"] is not None for row in rows) < 2 * len(names):
-        return Section("fairness", title, ["Fairness needs two or more groups that have a cost."])
-    lead = "Gini is 0 when every group costs the same. "
-    if reference:
-        lead += "It also falls when the cheapest language gets dearer, so read it beside the cost."
-    else:
-        lead += "Words differ between languages, so on text that is not parallel it is no verdict."
-    points = [
-        {"tokenizer": s["tokenizer"], "x": s["mean_cost"], "y": s["gini"]}
-        | {"low": s["gini_low"], "high": s["gini_high"]}
-        | {"tip": f"{s['tokenizer']}: Gini {number(s['gini'], 3)}, {number(s['mean_cost'])} {unit}"}
-        for s in data["summary"]
-        if s["gini"] is not None and not s["lossy_groups"]
-    ]
-    blocks: list[Block] = [lead]
-    if points:
-        caption = "Lower left is better."
-        if len(points) < len(names):
-            caption += " Tokenizers that lose text are left out."
-        draw = drawing("scatter", points, names, f"mean {unit}", "Gini")
-        blocks.append(Chart("Gini and mean cost", draw, caption, legend=True))
-    if ticks := points_of(rows, "premium" if reference else "cost"):
-        axis = f"premium over {reference}" if reference else unit
-        draw = drawing("strips", ticks, names, f"{axis} (log scale)", log=True)
-        blocks.append(
-            Chart("Every group", draw, "A tick for each group. Point at one for its name.")
-        )
-    header = ["tokenizer", "mean cost", "spread", "Gini (95% interval)", "highest cost", "in"]
-    table = Table(f"Costs in {unit}", header, list(map(_fairness_line, data["summary"])), "lrrrrl")
-    return Section("fairness", title, [*blocks, table, *_lossy_note(rows)])
-
-
-def _fairness_line(entry: Row) -> list[Cell]:
-    gini, low, high = (number(entry[key], 3) for key in ("gini", "gini_low", "gini_high"))
-    figures = [number(entry["mean_cost"]), number(entry["spread"])]
-    figures += [gini if entry["gini_low"] is None else f"{gini} ({low}–{high})"]
-    figures += [number(entry["worst_cost"])]
-    cells = [too_low(figure) if entry["lossy_groups"] else figure for figure in figures]
-    return [entry["tokenizer"], *cells, entry["worst_group"] or "–"]
-
-
 def domains(data: Row) -> Section:
-    names, axis = names_in(data), "bytes per token; more is better"
+    names, axis = names_in(data), "bytes per token"
     sets = {"Built-in probes": data["domains"]}
     if not data["signature"]["parallel"]:
         sets = {"Your groups": main_rows(data)} | sets
@@ -140,9 +34,9 @@ def domains(data: Row) -> Section:
     ]
     for title, rows in sets.items():
         points = points_of(ranked(rows, "bytes_per_token"), "bytes_per_token")
-        blocks += by_label(title, points, names, axis, wide=len(sets) == 1)
+        blocks += by_label(title, points, names, axis, best="highest", wide=len(sets) == 1)
     every = [row for rows in sets.values() for row in rows]
-    blocks += [folded(_metric("bytes_per_token", every, rank=True)), *_lossy_note(every)]
+    blocks.append(folded(metric("bytes_per_token", every, "highest")))
     return Section("domains", "Compression by domain", blocks)
 
 
@@ -161,8 +55,7 @@ def loss(data: Row) -> Section:
                         number(sum(row[f"{cause}_chars"] for row in own)),
                         percent(share, 2) if share >= 1e-4 else "<0.01%",
                         f"{own[worst]['group']}, document {example['document']:,}",
-                        spelled_out(example["text"]),
-                        spelled_out(example["decoded"]) or Text("nothing", "dim"),
+                        *_example(example, cause, data["quoted"]),
                     ]
                 )
     whole = [name for name in by_tokenizer if all(line[0] != name for line in lines)]
@@ -171,13 +64,39 @@ def loss(data: Row) -> Section:
     lead = "Characters that do not come back. A tokenizer that loses text looks cheaper than it is."
     if whole:
         lead += f" Nothing is lost by {', '.join(whole)}."
-    header = ["tokenizer", "cause", "characters", "worst share", "in", "text", "comes back as"]
+    shown = "text" if data["quoted"] else "character"
+    header = ["tokenizer", "cause", "characters", "worst share", "in", shown, "comes back as"]
+    key = [] if data["quoted"] else ["For the text around each character, run again with --quote."]
     shares_lost = grid(
         "Share of characters lost",
         main_rows(data),
         lambda row: percent(row["lost_chars"] / row["chars"], 2),
     )
-    return Section("loss", "Loss", [lead, Table("", header, lines, "llrrlll"), folded(shares_lost)])
+    table = Sheet("", header, lines, "llrrlll", key)
+    return Section("loss", "Loss", [lead, table, folded(shares_lost)])
+
+
+def _example(example: Row, cause: str, quoted: bool) -> list[Cell]:
+    text, decoded = example["text"], example["decoded"]
+    back = spelled_out(decoded) or Text("nothing", "dim")
+    if quoted:
+        return [spelled_out(text), back]
+    # Alone, a character may not show the fault, as when a space is put beside it.
+    if cause == "spacing" and decoded:
+        back = Text("spaced differently", "dim")
+    elif decoded == text:
+        back = Text("whole, if alone", "dim")
+    code = f"U+{ord(text):04X}"
+    return [f"{text} ({code})" if spelled_out(text) == text else code, back]
+
+
+def length_chart(title: str, points: list[Row], share: str) -> Chart:
+    """Curves for a few tokenizers. More would tangle, so each then gets a histogram."""
+    if len(by("tokenizer", points)) <= MOST_DOTS:
+        return Chart(title, charts.curves(points, _LENGTH_AXIS, share))
+    bins = [point | {"low": point["x"] - 0.5, "high": point["x"] + 0.5} for point in points]
+    plot = charts.histograms(bins, Axis(_LENGTH_AXIS, 0.5, _LONGEST + 0.5), {})
+    return Chart(title, plot, f"A bar is a {share}, and each line has its own scale.")
 
 
 def length_points(name: str, lengths: dict[str, int]) -> list[Row]:
@@ -216,21 +135,20 @@ def distribution(data: Row) -> Section:
     blocks: list[Block] = [
         "How the corpus uses each vocabulary. Rényi efficiency (α = 2.5) is higher when use is "
         "more even. It depends on the amount of text, so compare it only on this corpus.",
-        Chart(
-            "Length of the tokens used",
-            drawing("curves", lengths, names, LENGTH_AXIS, "share of tokens"),
-            legend=True,
-        ),
+        length_chart("Length of the tokens used", lengths, "share of tokens"),
     ]
-    if efficiency := points_of(rows, "renyi_efficiency", 3):
-        draw = drawing("strips", efficiency, names, "over the whole vocabulary")
-        blocks.append(Chart("Rényi efficiency", draw, "A tick for each group."))
+    if efficiency := sound(points_of(rows, "renyi_efficiency", 3)):
+        plot = charts.strips(efficiency, "over the whole vocabulary")
+        blocks.append(Chart("Rényi efficiency", plot, "A tick for each group whose text is kept."))
     blocks += [
-        Table("The median group; the last column is of the whole corpus", header, lines),
-        folded(_metric("renyi_efficiency", rows)),
-        folded(_metric("distinct_tokens", rows)),
-        folded(_metric("top_tokens", rows, left=True)),
+        Table("The median group; parts of characters are of the whole corpus", header, lines),
+        folded(metric("renyi_efficiency", rows)),
+        folded(metric("distinct_tokens", rows)),
     ]
+    if data["quoted"]:
+        title, cell = METRICS["top_tokens"]
+        tops = [[group, *map(cell, members)] for group, members in by("group", rows).items()]
+        blocks.append(folded(Table(title, ["group", *names], tops, "l" * (len(names) + 1))))
     return Section("distribution", "Token distribution", blocks)
 
 
@@ -241,10 +159,10 @@ def indic(data: Row) -> Section:
     if not rows:
         rows, source, reference, unit = data["indic"], "the built-in sample", "English", "words"
     rows, few = ranked(rows, "premium"), len(names) <= MOST_DOTS
-    charts = _premium_charts(rows, names, reference)
+    drawn = premium_charts(rows, names, reference)
     if few:
         axis = f"tokens per {PER_UNIT[unit]}"
-        charts += by_label("Fertility", points_of(rows, "fertility"), names, axis)
+        drawn += by_label("Fertility", points_of(rows, "fertility"), names, axis)
     english, *sentences = (
         Splits(group, members, wide=True)
         for group, members in by("group", data["sentences"]).items()
@@ -257,8 +175,8 @@ def indic(data: Row) -> Section:
     blocks: list[Block] = [
         "Indic letters take three bytes each, and vowel signs are combining marks, so a vocabulary "
         f"without them cuts inside words and even inside characters. Figures: {source}.",
-        *charts,
-        *(folded(_metric(name, rows, rank=True)) for name in ("premium", "fertility")),
+        *drawn,
+        *(folded(metric(name, rows, "lowest")) for name in ("premium", "fertility")),
         folded(grid("Characters split over several tokens", rows, broken)),
         f"A model-written sentence as each tokenizer cuts it: “{english.rows[0]['word']}”",
         *sentences[:shown],

@@ -1,28 +1,28 @@
 """Choosing a chart that stays readable, whatever the number of tokenizers and groups."""
 
-from collections.abc import Callable, Sequence
-from importlib import import_module
-from typing import Any
+import math
+from collections.abc import Sequence
 
-from tokwright.commands.report.blocks import Chart
+from tokwright.commands.report import charts
+from tokwright.commands.report.blocks import Chart, HeatMap
+from tokwright.commands.report.grids import ALTERS, LOSES, Best, flagged, flaw_of, key_to
 from tokwright.core.data import Row
-from tokwright.render.view import by, number
+from tokwright.render.view import Cell, by, number
 
 MOST_DOTS = 4
 MOST_LINES = 48
 _FIRST, _LAST = 28, 12
 _EXTRAS = {"low": "A solid line through a dot is its 95% interval.", "floor": "Ticks are floors."}
-
-
-def drawing(kind: str, *arguments: Any, **keywords: Any) -> Callable[[], Any]:
-    """A call to a function of `charts`, put off so that Altair is imported only for HTML."""
-    return lambda: getattr(import_module("tokwright.commands.report.charts"), kind)(
-        *arguments, **keywords
-    )
+_FLAWED_DOTS = {
+    ALTERS: "A hollow dot: the tokenizer rewrites letters or layout.",
+    LOSES: "No dot: it loses over 1% of that text.",
+}
+# No gap smaller than this factor gets the strongest shade.
+_LEAST_RANGE = 2
 
 
 def points_of(rows: Sequence[Row], key: str, digits: int = 2, suffix: str = "") -> list[Row]:
-    """A point for each row of `compare` that has the figure, unless the row loses text."""
+    """A point for each row of `compare` that has the figure."""
     return [
         {
             "tokenizer": row["tokenizer"],
@@ -31,12 +31,25 @@ def points_of(rows: Sequence[Row], key: str, digits: int = 2, suffix: str = "") 
             "low": row.get(f"{key}_low"),
             "high": row.get(f"{key}_high"),
             "floor": row.get(f"floor_{key}"),
+            "flaw": flaw_of(row),
             "text": (text := number(row[key], digits, suffix)),
+            "cell": number(row[key], _digits_in_a_cell(row[key])),
             "tip": f"{row['group']}, {row['tokenizer']}: {text}",
         }
         for row in rows
-        if row[key] and not row["lossy"]
+        if row[key]
     ]
+
+
+def _digits_in_a_cell(value: float) -> int:
+    """Three figures, so that eight columns fit on a phone."""
+    if value >= 99.95:
+        return 0
+    return 1 if value >= 9.995 else 2
+
+
+def sound(points: Sequence[Row]) -> list[Row]:
+    return [point for point in points if not point.get("flaw")]
 
 
 def ranked(rows: Sequence[Row], key: str) -> list[Row]:
@@ -59,35 +72,56 @@ def by_label(
     names: Sequence[str],
     axis: str,
     *,
+    best: Best = "lowest",
     wide: bool = False,
     parity: bool = False,
     log: bool = False,
-    blank: str = "Blank: the tokenizer loses over 1% of that text.",
-) -> list[Chart]:
-    """Dots for a few tokenizers, or a heat map for many. A long list shows only its two ends."""
-    labels, notes = list(by("label", points)), []
-    if not labels:
-        return []
+    heading: str = "group",
+) -> list[Chart | HeatMap]:
+    """Dots for a few tokenizers, or a heat map for many. With `parity`, 1 is the value to meet."""
     if len(names) > MOST_DOTS:
-        notes.append(f"{axis[0].upper()}{axis[1:]}.")
-        if len(points) < len(labels) * len(names):
-            notes.append(blank)
-    else:
-        drawn = {key for point in points for key in _EXTRAS if point.get(key)}
-        notes += [note for key, note in _EXTRAS.items() if key in drawn]
+        return (
+            [_heat_map(f"{title}: {axis}", heading, points, names, best, parity)] if points else []
+        )
+    flaws = {point.get("flaw") for point in points}
+    points = [point for point in points if point.get("flaw") != LOSES]
+    if not (labels := list(by("label", points))):
+        return []
+    notes = [f"{'Less' if best == 'lowest' else 'More'} is better."]
+    notes += [note for key, note in _EXTRAS.items() if any(point.get(key) for point in points)]
+    notes += [note for flaw, note in _FLAWED_DOTS.items() if flaw in flaws]
     if len(labels) > MOST_LINES:
         notes.append(f"The tables have all {len(labels)}.")
         points = _ends(points, labels)
-    if len(names) > MOST_DOTS:
-        return [Chart(title, drawing("heatmap", points, names), " ".join(notes), wide=True)]
-    draw = drawing("dots", points, names, f"{axis} (log scale)" if log else axis, parity, log)
-    return [Chart(title, draw, " ".join(notes), wide, legend=True)]
+    return [Chart(title, charts.dots(points, names, axis, parity, log), " ".join(notes), wide)]
 
 
 def _ends(points: Sequence[Row], labels: list[str]) -> list[Row]:
     """The first and the last labels, with an empty line that stands for those between."""
     first, last = labels[:_FIRST], labels[-_LAST:]
-    more = f"⋯ {len(labels) - _FIRST - _LAST} more ⋯"
-    gap = {"tokenizer": points[0]["tokenizer"], "label": more, "x": None, "text": "", "tip": ""}
+    gap = {"label": f"⋯ {len(labels) - _FIRST - _LAST} more ⋯", "x": None}
     head, tail = ([point for point in points if point["label"] in end] for end in (first, last))
     return [*head, gap, *tail]
+
+
+def _heat_map(
+    title: str, heading: str, points: Sequence[Row], names: Sequence[str], best: Best, parity: bool
+) -> HeatMap:
+    """In every heat map, the shade says how far a cell falls behind."""
+    lines: list[list[Cell]] = []
+    behind: dict[tuple[int, int], float] = {}
+    for line, (label, members) in enumerate(by("label", points).items()):
+        cells = {p["tokenizer"]: flagged(p["cell"], p.get("flaw", "")) for p in members}
+        lines.append([label, *(cells.get(name, "–") for name in names)])
+        values = {names.index(p["tokenizer"]) + 1: p["x"] for p in sound(members)}
+        goal = 1 if parity else (min if best == "lowest" else max)(values.values(), default=1)
+        for column, value in values.items():
+            gap = math.log(value / goal) if value else -math.inf
+            behind[line, column] = max(gap if best == "lowest" else -gap, 0)
+    worst = max([math.log(_LEAST_RANGE), *filter(math.isfinite, behind.values())])
+    shades = {cell: round(min(gap / worst, 1), 2) for cell, gap in behind.items()}
+    side = "above" if best == "lowest" else "below"
+    goal_name = "1" if parity else "the best in its row"
+    key = [f"A stronger colour is worse: further {side} {goal_name}."]
+    key += key_to(point.get("flaw", "") for point in points)
+    return HeatMap(title, [heading, *names], lines, key=key, shades=shades)

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import regex
 from langcodes import Language
+from langcodes.registry_parser import parse_registry
 
 _CODE = regex.compile(r"([a-z]{3})_([A-Z][a-z]{3})")
 _INDIC_SCRIPTS = {"Beng", "Deva", "Gujr", "Guru", "Knda", "Mlym", "Mtei", "Olck", "Orya", "Sinh"}
@@ -38,6 +40,22 @@ def _choices(group: str) -> list[str]:
     return [name, f"{name} ({language.script_name()})", group]
 
 
+def _other_names(group: str) -> list[str]:
+    """What else a reader may look the group up by: its code, or Bengali for Bangla."""
+    if not _CODE.fullmatch(group):
+        return [group]
+    return [group, *_registered_names().get(Language.get(group).language, [])]
+
+
+@cache
+def _registered_names() -> dict[str | None, list[str]]:
+    entries = (entry for entry in parse_registry() if entry["Type"] == "language")
+    return {
+        entry["Subtag"]: [name.partition(" (")[0] for name in entry["Description"]]
+        for entry in entries
+    }
+
+
 def renamed(data: dict[str, Any]) -> dict[str, Any]:
     """The report's data with every group under its name, and marked if it is Indic."""
     tables = ("rows", "domains", "indic", "sentences")
@@ -58,5 +76,6 @@ def renamed(data: dict[str, Any]) -> dict[str, Any]:
     result["signature"] = data["signature"] | {
         "reference": names.get(data["signature"]["reference"])
     }
+    result["other_names"] = {name: _other_names(group) for group, name in names.items()}
     result["conventions"] = data["signature"]
     return result

@@ -7,11 +7,24 @@ from typing import NamedTuple
 
 from tokwright.commands.audit import view as audit
 from tokwright.commands.compare import view as compare
-from tokwright.commands.compare.grid import too_low
 from tokwright.commands.morphology.view import split_text
-from tokwright.commands.report import corpus_sections, palette, tokenizer_sections
-from tokwright.commands.report.blocks import Block, Chart, Folded, Section, Splits
-from tokwright.commands.report.corpus_sections import cost_unit, main_rows, names_in
+from tokwright.commands.report import (
+    corpus_sections,
+    cost_sections,
+    length_section,
+    tokenizer_sections,
+)
+from tokwright.commands.report.blocks import Block, Chart, Folded, HeatMap, Section, Sheet, Splits
+from tokwright.commands.report.grids import (
+    ALTERS,
+    BEST,
+    FLAWS,
+    cost_unit,
+    flagged,
+    flaws_in,
+    main_rows,
+    names_in,
+)
 from tokwright.commands.report.languages import renamed
 from tokwright.core.data import Row
 from tokwright.core.hashing import sha256_bytes
@@ -23,7 +36,6 @@ from tokwright.render.view import (
     View,
     by,
     counted,
-    listing,
     number,
     percent,
     printable,
@@ -31,8 +43,9 @@ from tokwright.render.view import (
 )
 
 _SECTIONS = (
-    corpus_sections.cost,
-    corpus_sections.fairness,
+    cost_sections.cost,
+    cost_sections.fairness,
+    length_section.lengths,
     corpus_sections.domains,
     corpus_sections.loss,
     tokenizer_sections.census,
@@ -44,6 +57,22 @@ _SECTIONS = (
     tokenizer_sections.speed,
     tokenizer_sections.signature,
 )
+# A colour for each tokenizer: (light, dark). The first four differ under colour blindness too.
+_COLOURS = (
+    ("#2563d9", "#6ea8ff"),
+    ("#d9600f", "#ffa057"),
+    ("#0d9276", "#3fd0ae"),
+    ("#b83f9b", "#f08bd8"),
+    ("#9a7b00", "#e3c94b"),
+    ("#7352d6", "#b39dff"),
+    ("#d12f3f", "#ff7d88"),
+    ("#0b8fb3", "#5fd3f3"),
+    ("#5c8f12", "#a6d95a"),
+    ("#8f5a3c", "#d1a283"),
+    ("#64748b", "#aab6c8"),
+    ("#23396b", "#d5e0ff"),
+)
+_MOST_IN_A_TITLE = 4
 _DOUBT = "; not a clear lead"
 # Timings from a quick run on a busy machine can differ by this factor.
 _CLEAR_SPEED_LEAD = 1.3
@@ -62,18 +91,8 @@ def view(data: Row) -> View:
     return View([_scoreboard(named), *_notes(named), *_verdict(named)], data["rows"])
 
 
-def warm_up() -> None:
-    """Import Altair and start Vega. That takes about a second, so run it beside other work."""
-    from tokwright.commands.report import charts
-
-    point = {"tokenizer": "a", "x": 1, "text": "", "tip": ""}
-    charts.to_svg(charts.bars([point], ["a"], ""), wide=False)
-
-
 def to_html(data: Row) -> str:
     from jinja2 import Environment, PackageLoader, StrictUndefined
-
-    from tokwright.commands.report import charts
 
     data = renamed(data)
     environment = Environment(
@@ -87,18 +106,19 @@ def to_html(data: Row) -> str:
         "styled": styled,
         "printable": printable,
         "kind": lambda block: type(block).__name__,
-        "svg": lambda chart: charts.to_svg(chart.draw(), chart.wide),
     }
     names, script = names_in(data), (files(__package__) / "page.js").read_text("utf-8")
+    environment.globals["series"] = {name: f"s{i % len(_COLOURS)}" for i, name in enumerate(names)}
     return environment.get_template("page.html").render(
-        title=_title(list(charts.short_names(names).values())),
+        title=_title(short_names(names)),
         about=_about(data),
         verdict=_verdict(data),
         cards=list(_cards(data)),
         opening=[_scoreboard(data), *_notes(data)],
         sections=[section(data) for section in _SECTIONS],
         names=names,
-        palette=palette,
+        other_names=data["other_names"],
+        colours=_COLOURS,
         script=script,
         script_hash=base64.b64encode(sha256_bytes(script.encode())).decode(),
     )
@@ -125,12 +145,26 @@ def _flat(blocks: Sequence[Block]) -> Iterator[Table | Cell]:
                 [row["tokenizer"], number(row["tokens"]), split_text(row)] for row in block.rows
             ]
             yield Table(block.title, ["tokenizer", "tokens", "split"], rows, "lrl")
-        elif not isinstance(block, Chart):
+        elif not isinstance(block, Chart | HeatMap):
             yield block
+            if isinstance(block, Sheet):
+                yield from block.key
+
+
+def short_names(names: Sequence[str]) -> list[str]:
+    """Paths less the folders and the file name that they all share."""
+    parts = [name.split("/") for name in names]
+    while all(part[1:] for part in parts) and len({part[0] for part in parts}) == 1:
+        parts = [part[1:] for part in parts]
+    while all(part[1:] for part in parts) and len({part[-1] for part in parts}) == 1:
+        parts = [part[:-1] for part in parts]
+    return [printable("/".join(part)) for part in parts]
 
 
 def _title(names: list[str]) -> str:
-    return " against ".join(names) if len(names) <= 2 else listing(names, 4)
+    if len(names) > _MOST_IN_A_TITLE:
+        return f"{len(names)} tokenizers compared"
+    return (" against " if len(names) == 2 else ", ").join(names)
 
 
 def _about(data: Row) -> str:
@@ -155,13 +189,18 @@ def _verdict(data: Row) -> list[Cell]:
 
 
 def _notes(data: Row) -> list[Cell]:
-    return [Text(note, "dim") for note in compare.notes(data)]
+    notes = compare.notes(data)
+    if ALTERS in flaws_in(data).values():
+        notes.append(FLAWS[ALTERS])
+    return [Text(note, "dim") for note in notes]
 
 
 def _cards(data: Row) -> Iterator[Card]:
+    """No card goes to a tokenizer that loses or alters the text, even if all of them do."""
+    flaws = flaws_in(data)
     decided, summary = data["verdict"], {s["tokenizer"]: s for s in data["summary"]}
     for key, anchor in (("cheapest", "cost"), ("fairest", "fairness")):
-        if (name := decided[key]) and (second := decided[f"{key}_runner_up"]):
+        if (name := decided[key]) and not flaws[name] and (second := decided[f"{key}_runner_up"]):
             best, other = summary[name], summary[second]
             detail = f"Gini {number(best['gini'], 3)}, against {number(other['gini'], 3)}"
             if key == "cheapest":
@@ -171,7 +210,7 @@ def _cards(data: Row) -> Iterator[Card]:
             yield Card(key.capitalize(), anchor, name, detail + doubt)
     timed = data["bench"]["summary"] if data["bench"] else []
     rates = [(t["bytes_per_second"] / 1e6, t["tokenizer"]) for t in timed]
-    rates = sorted((rate for rate in rates if rate[1] not in decided["excluded"]), reverse=True)
+    rates = sorted((rate for rate in rates if not flaws[rate[1]]), reverse=True)
     if len(rates) > 1:
         (first, name), (second, _) = rates[:2]
         doubt = "" if first > _CLEAR_SPEED_LEAD * second else _DOUBT
@@ -179,24 +218,26 @@ def _cards(data: Row) -> Iterator[Card]:
 
 
 def _scoreboard(data: Row) -> Table:
-    sound = [
-        s["tokens"] for s in data["summary"] if s["tokenizer"] not in data["verdict"]["excluded"]
-    ]
-    lines: list[list[Cell]] = [
-        [
-            s["tokenizer"],
-            number(s["vocab_size"]),
-            too_low(number(s["tokens"]))
-            if s["lossy_groups"]
-            else Text(
-                number(s["tokens"]), "good" if sound[1:] and s["tokens"] == min(sound) else ""
-            ),
-            number(s["mean_cost"]),
-            number(s["gini"], 3),
-            number(s["lost_chars"]),
-            Text(number(checked["serious"]), "bad" if checked["serious"] else ""),
-        ]
-        for s, checked in zip(data["summary"], data["audit"]["summary"], strict=True)
-    ]
+    flaws = flaws_in(data)
+    sound = [entry["tokens"] for entry in data["summary"] if not flaws[entry["tokenizer"]]]
+    fewest = min(sound) if len(set(sound)) > 1 else None
+    lines: list[list[Cell]] = []
+    for entry, checked in zip(data["summary"], data["audit"]["summary"], strict=True):
+        flaw = flaws[entry["tokenizer"]]
+        tokens = flagged(number(entry["tokens"]), flaw)
+        if entry["tokens"] == fewest and not flaw:
+            tokens = Text(tokens.text, "good")
+        lines.append(
+            [
+                entry["tokenizer"],
+                number(entry["vocab_size"]),
+                tokens,
+                flagged(number(entry["mean_cost"]), flaw),
+                flagged(number(entry["gini"], 3), flaw),
+                number(entry["lost_chars"]),
+                Text(number(checked["serious"]), "bad" if checked["serious"] else ""),
+            ]
+        )
     header = ["tokenizer", "vocabulary", "tokens", cost_unit(data), "Gini"]
-    return Table("", [*header, "characters lost", "serious findings"], lines)
+    key = [] if fewest is None else [f"{BEST}: the fewest tokens of those that keep the text."]
+    return Sheet("", [*header, "characters lost", "serious findings"], lines, key=key)

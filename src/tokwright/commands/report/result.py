@@ -35,6 +35,11 @@ class SentenceSplit(WordSplit):
     group: str
 
 
+class LengthsInContext(Lengths):
+    context: int | None
+    """The most tokens that the model takes, if it says."""
+
+
 class AuditPart(TypedDict):
     rows: list[AuditRow]
     summary: list[AuditSummary]
@@ -72,7 +77,7 @@ class Report(Result):
     summary: list[ComparisonSummary]
     ratios: list[PairRatio]
     verdict: Verdict
-    lengths: list[Lengths]
+    lengths: list[LengthsInContext]
     notes: list[str]
     domains: list[ComparisonRow]
     """The probes of the built-in sample."""
@@ -81,6 +86,8 @@ class Report(Result):
     sentences: list[SentenceSplit]
     audit: AuditPart
     morphology: MorphologyPart
+    quoted: bool
+    """If false, an example of loss is its character alone, and `top_tokens` has only counts."""
     bench: BenchPart | None
 
     def save(self, path: str | os.PathLike[str]) -> None:

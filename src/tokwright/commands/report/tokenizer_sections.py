@@ -1,19 +1,18 @@
 """The sections about the tokenizers themselves: census, inputs, words, findings, speed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tokwright.commands.audit import view as audit
 from tokwright.commands.audit.finding import SEVERITIES
 from tokwright.commands.bench import view as bench
 from tokwright.commands.morphology import view as morphology
-from tokwright.commands.report.blocks import Block, Chart, Folded, Section, Splits, folded
-from tokwright.commands.report.corpus_sections import (
-    LENGTH_AXIS,
-    SPLITS_KEY,
-    length_points,
-    names_in,
-)
-from tokwright.commands.report.figures import MOST_DOTS, by_label, drawing
+from tokwright.commands.report import charts
+from tokwright.commands.report.axes import compact
+from tokwright.commands.report.blocks import Block, Chart, Folded, Section, Sheet, Splits, folded
+from tokwright.commands.report.corpus_sections import SPLITS_KEY, length_chart, length_points
+from tokwright.commands.report.figures import MOST_DOTS, by_label
+from tokwright.commands.report.grids import names_in, unranked
 from tokwright.core.data import Row
 from tokwright.render.view import Cell, Table, Text, by, number
 
@@ -22,25 +21,29 @@ _SCRIPTS = 12
 
 def census(data: Row) -> Section:
     entries, names = data["audit"]["census"], names_in(data)
-    scripts = [
-        {"tokenizer": entry["tokenizer"], "label": script, "x": count, "text": number(count)}
-        | {"tip": f"{script}, {entry['tokenizer']}: {count:,} of {entry['ordinary_tokens']:,}"}
-        for script in audit.top_scripts(entries)[:_SCRIPTS]
-        for entry in entries
-        if (count := entry["scripts"].get(script))
-    ]
+    top = audit.top_scripts(entries)[:_SCRIPTS]
+    scripts = [_script_point(script, entry) for script in top for entry in entries]
     lengths = [p for c in entries for p in length_points(c["tokenizer"], c["token_lengths"])]
     lines = [[c["tokenizer"], *(cell(c) for cell in audit.CENSUS.values())] for c in entries]
-    curves = drawing("curves", lengths, names, LENGTH_AXIS, "share of the vocabulary", 340)
+    by_length = length_chart("Token length", lengths, "share of the vocabulary")
     blocks: list[Block] = [
         "What each vocabulary holds, by the bytes that its tokens stand for. "
         "A token counts for every script in it.",
-        *by_label("Tokens by script", scripts, names, "tokens", log=True, blank="Blank: none."),
-        Chart("Token length", curves, wide=len(names) > MOST_DOTS, legend=True),
+        *by_label(
+            "By script", scripts, names, "tokens", best="highest", log=True, heading="script"
+        ),
+        replace(by_length, wide=len(names) > MOST_DOTS),
         Table("", ["tokenizer", *audit.CENSUS], lines, "ll"),
         folded(audit.scripts(data["audit"])),
     ]
     return Section("vocabulary", "Vocabulary", blocks)
+
+
+def _script_point(script: str, entry: Row) -> Row:
+    name, count = entry["tokenizer"], entry["scripts"].get(script, 0)
+    tip = f"{script}, {name}: {count:,} of {entry['ordinary_tokens']:,}"
+    labels = {"text": number(count), "cell": compact(count), "tip": tip}
+    return {"tokenizer": name, "label": script, "x": count, **labels}
 
 
 def unusual(data: Row) -> Section:
@@ -58,7 +61,8 @@ def unusual(data: Row) -> Section:
 
 def words(data: Row) -> Section:
     measured = data["morphology"]
-    scores = morphology.view(measured | {"words": []}).blocks
+    scored = morphology.view(measured | {"words": []}).blocks
+    scores = [unranked(block) if isinstance(block, Table) else block for block in scored]
     lead = "Each word is encoded alone."
     if not measured["rows"]:
         lead += " For scores against gold morphemes, give --gold FILE."
@@ -82,12 +86,13 @@ def findings(data: Row) -> Section:
     )
     blocks: list[Block] = [*audit.verdict(data["audit"])]
     if rows:
-        blocks += [lead, Table("", ["tokenizer", *table.header], lines, "llll")]
+        header = ["tokenizer", *table.header]
+        blocks += [lead, Sheet("", header, lines, "llll", orders={"severity": SEVERITIES})]
     return Section("audit", "Audit findings", blocks)
 
 
 def speed(data: Row) -> Section:
-    timed, names = data["bench"], names_in(data)
+    timed = data["bench"]
     if timed is None:
         return Section("speed", "Speed", ["Not measured."])
 
@@ -101,10 +106,10 @@ def speed(data: Row) -> Section:
             | {"tip": f"{s['tokenizer']}, {s['engine']}"}
             for s in timed["summary"]
         ]
-        return Chart(title, drawing("bars", points, names, axis))
+        return Chart(title, charts.bars(points, axis))
 
     machine, *notes = bench.notes(timed)
-    *latencies, throughput = (x for x in bench.view(timed).blocks if isinstance(x, Table))
+    *latencies, throughput = (unranked(x) for x in bench.view(timed).blocks if isinstance(x, Table))
     blocks: list[Block] = [
         f"A quick run of each tokenizer's own library, on generated text. {machine}",
         bars("Batch encoding", "bytes_per_second", 1e-6, "MB a second"),
