@@ -21,6 +21,7 @@ import numpy as np
 import platformdirs
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from tokwright.core.hashing import sha256, sha256_bytes
@@ -47,7 +48,8 @@ class KernelCache(NullCache):
         self._options = options
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # Compiled code needs only Numba's runtime, which loads far sooner than its compiler.
+        rtsys.initialize(context)
         name = self._file_name(signature, context.codegen())
         for folder in folders():
             if payload := _read(folder / name):

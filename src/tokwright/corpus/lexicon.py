@@ -10,7 +10,7 @@ import numpy as np
 from tokwright.core.interner import Interner
 from tokwright.core.jit import kernel
 from tokwright.core.ragged import Array, Ragged, offsets_of, padded
-from tokwright.core.unicode import char_table, read_char
+from tokwright.core.unicode import char_table, read_valid_char
 from tokwright.corpus.corpus import Shard
 from tokwright.corpus.documents import Documents
 from tokwright.tokenizer.encode.cuts import CLINGING, FRAGILE, Cut
@@ -140,7 +140,7 @@ def lexicons(shard: Shard, cut: Cut | None) -> Iterator[tuple[Shard, Lexicon]]:
         lexicon = Lexicon(shard.blocks, cut, bounded=True)
         part, shard = shard.split(lexicon.blocks_taken)
         yield part, lexicon
-        del lexicon  # before the next one is built
+        del lexicon  # It is freed before the next one is built.
 
 
 def warm_up() -> None:
@@ -178,16 +178,16 @@ def _cut(data: Array, starts: Array, stops: Array, forbidden: Array) -> tuple[Ar
     for d in range(len(starts)):
         start, stop, first = starts[d], stops[d], count
         found = count
-        for at in range(start + 1, stop - 1):  # without a branch, which would mispredict
+        for at in range(start + 1, stop - 1):  # It has no branch, which would mispredict.
             spaces[found] = at
             found += data[at] == 32
         for space in spaces[first:found]:
             before = space - 1
             while data[before] & 0xC0 == 0x80:
                 before -= 1
-            if forbidden[read_char(data, before, stop)[0]] & _NOT_AFTER:
+            if forbidden[read_valid_char(data, before)[0]] & _NOT_AFTER:
                 continue
-            if forbidden[read_char(data, space + 1, stop)[0]] & _NOT_BEFORE:
+            if forbidden[read_valid_char(data, space + 1)[0]] & _NOT_BEFORE:
                 continue
             if count > first:
                 chunk_stops[count - 1] = space

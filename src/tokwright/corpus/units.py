@@ -11,7 +11,7 @@ import regex
 from tokwright.core.errors import TokwrightError, blame, one_of
 from tokwright.core.jit import kernel
 from tokwright.core.ragged import Array, offsets_of, padded
-from tokwright.core.unicode import char_table, code_points, read_char, utf8_lengths
+from tokwright.core.unicode import char_table, code_points, read_valid_char, utf8_lengths
 from tokwright.corpus.corpus import Shard
 from tokwright.corpus.documents import Documents
 from tokwright.corpus.lexicon import Lexicon
@@ -78,17 +78,24 @@ def survey(shard: Shard, lexicon: Lexicon, unit: Unit) -> Survey:
     """Count the shard's text, and add its words to the lexicon."""
     totals = np.zeros(5, np.int64)
     chunk_units = np.empty(len(lexicon), np.int32)
-    words = []
+    words, own_words = [], np.zeros(len(lexicon), np.int64)
     for batch in lexicon.batches():
         texts, rows = batch.chunks.texts, batch.rows
-        chars, found, *spans, weights = _scan(
-            texts.values, texts.offsets, batch.counts, _classes(), unit.name == "whitespace", totals
+        chars, found, is_a_word, *spans, weights = _scan(
+            texts.values,
+            texts.offsets,
+            batch.chunks.continues,
+            batch.counts,
+            _classes(),
+            unit.name == "whitespace",
+            totals,
         )
         if unit.name == "icu":
             owners, *spans = _icu_words(batch.chunks)
             found, weights = np.bincount(owners, minlength=len(texts)), batch.counts[owners]
         chunk_units[rows] = {"chars": chars, "bytes": texts.lengths}.get(unit.name, found)
         if unit.pattern is None:
+            own_words[rows] = batch.counts * is_a_word if unit.name != "icu" else 0
             words.append((lexicon.add_words(padded(texts.values), *spans), weights.copy()))
     document_units = lexicon.per_document(chunk_units)
     if unit.pattern is not None:
@@ -100,6 +107,7 @@ def survey(shard: Shard, lexicon: Lexicon, unit: Unit) -> Survey:
         document_units[:] = 1
     numbers, weights = map(np.concatenate, zip(*words, strict=True))
     word_counts = np.bincount(numbers, weights, len(lexicon)).astype(np.int64)
+    word_counts[: len(own_words)] += own_words
     return Survey(
         TextCounts(*np.append(totals, document_units.sum()).tolist()),
         document_units,
@@ -149,9 +157,16 @@ def _classes() -> Array:
 
 @kernel
 def _scan(
-    data: Array, offsets: Array, counts: Array, classes: Array, by_whitespace: bool, totals: Array
+    data: Array,
+    offsets: Array,
+    continues: bool,
+    counts: Array,
+    classes: Array,
+    by_whitespace: bool,
+    totals: Array,
 ) -> tuple[Array, ...]:
-    """Add to `totals`. Returns characters and words per chunk, then each word's span and count.
+    """Add to `totals`. Returns each chunk's characters, its words, and whether it is just a space
+    and a word; then every other word's span and count.
 
     A run in a script without spaces is a phrase, so it gets no span.
     """
@@ -161,13 +176,13 @@ def _scan(
         np.empty(len(data), np.int64),
         np.empty(len(data), np.int64),
     )
-    spans = 0
+    is_a_word, spans = np.zeros(len(counts), np.bool_), 0
     for row in range(len(counts)):
         at, stop = offsets[row], offsets[row + 1]
         seen = multibyte = letters = unspaced = 0
         joinable = listed = False
         while at < stop:
-            point, end = read_char(data, at, stop)
+            point, end = read_valid_char(data, at)
             kind = classes[point]
             seen += 1
             multibyte += end - at > 1
@@ -185,6 +200,13 @@ def _scan(
                     stops[spans - 1] = end
             joinable, at = joins, end
         chars[row] = seen
+        if (
+            continues
+            and listed
+            and starts[spans - 1] == offsets[row] + 1
+            and stops[spans - 1] == stop
+        ):
+            is_a_word[row], spans = True, spans - 1
         for i, found in enumerate((stop - offsets[row], seen, multibyte, letters, unspaced)):
             totals[i] += found * counts[row]
-    return chars, words, starts[:spans], stops[:spans], weights[:spans]
+    return chars, words, is_a_word, starts[:spans], stops[:spans], weights[:spans]

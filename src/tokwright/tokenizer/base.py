@@ -11,7 +11,7 @@ from tokwright.core.errors import EngineFailed, TokwrightError, blame, one_of
 from tokwright.core.ragged import Array, Ragged
 from tokwright.core.unicode import well_formed
 from tokwright.tokenizer.encode.cuts import Cut, safe_cut
-from tokwright.tokenizer.encode.encoder import Encoded, Encoder, KernelEncoder
+from tokwright.tokenizer.encode.encoder import Encoded, Encoder
 from tokwright.tokenizer.engines.base import Engine
 from tokwright.tokenizer.engines.choose import engine_for
 from tokwright.tokenizer.engines.chunks import Chunks
@@ -202,7 +202,11 @@ class Tokenizer:
 
     @cached_property
     def encoder(self) -> Encoder:
-        return KernelEncoder(self.engine) if self.kernels else Encoder(self.engine)
+        if not self.kernels:
+            return Encoder(self.engine)
+        from tokwright.tokenizer.encode.kernel_encoder import KernelEncoder
+
+        return KernelEncoder(self.engine)
 
     @cached_property
     def on_kernels(self) -> "Tokenizer":

@@ -21,14 +21,17 @@ from tokwright.tokenizer.encode.syntax import Ahead, Chars, Choice, Node, Series
 END = 0
 _MOST_CLASSES, _MOST_STATES, _MOST_PLACES = 255, 2000, 5000
 _MATCH = 0
+# A step's flags. MATCHED: a match ends before this character. DEAD: no longer one can follow.
+# RESTARTS: both are so, and the step's state is that of a new attempt at this character.
+MATCHED, DEAD, RESTARTS, FLAG_BITS = 1, 2, 4, 3
 
 
 class Automaton(NamedTuple):
     classes: Array
     """The class of each code point."""
     steps: Array
-    """At a state plus a class: twice the next state, plus one if a match ends before this
-    character. A state is a multiple of the number of classes, and 0 is the dead state."""
+    """At a state plus a class: the next state above the three flags. A state is a multiple of the
+    number of classes."""
     start: int
 
 
@@ -48,10 +51,14 @@ def compile_pattern(pattern: str, dialect: syntax.Dialect = "oniguruma") -> Auto
             if following not in numbers:
                 numbers[following] = len(states)
                 states.append(following)
-            steps.append(2 * numbers[following] * width + matched)
+            flags = (MATCHED if matched else 0) | (0 if following else DEAD)
+            steps.append(numbers[following] * width << FLAG_BITS | flags)
         if len(states) > _MOST_STATES:
             raise Unsupported
-    return Automaton(classes, np.array(steps, np.uint32), width)
+    table = np.array(steps, np.uint32).reshape(-1, width)
+    restarts = (table == MATCHED | DEAD) & (table[1] & DEAD == 0)
+    table[restarts] = np.broadcast_to(table[1] | RESTARTS, table.shape)[restarts]
+    return Automaton(classes, table.ravel(), width)
 
 
 @dataclass

@@ -23,6 +23,8 @@ _SHORT = 48
 _NO_MERGE = 1 << 62
 _LOW = (1 << 32) - 1
 _NEIGHBOUR_BITS = 1 << 23
+# A span of fewer bytes repeats often enough as it is.
+_LEAST_DIVIDED = 8
 
 
 class BpeKernel:
@@ -105,7 +107,7 @@ def _divide(
         for span in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
             at, stop = starts[span], stops[span]
             new_starts[np.uint64(count)], last, last_known = at, 0, False
-            while at < stop:
+            while at < stop and stop - starts[span] >= _LEAST_DIVIDED:
                 unit, end = _read_unit(data, at, symbols)
                 # Units with no token may fuse or vanish, so they stay with their neighbours.
                 known, bit = symbols[np.uint32(unit)] >= 0, _neighbour_bit(last, unit)

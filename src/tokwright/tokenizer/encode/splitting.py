@@ -10,7 +10,15 @@ from tokwright.core.data import Json
 from tokwright.core.jit import helper, kernel
 from tokwright.core.ragged import PADDING, Array, as_array
 from tokwright.core.unicode import read_valid_char
-from tokwright.tokenizer.encode.automaton import END, Automaton, compile_pattern
+from tokwright.tokenizer.encode.automaton import (
+    DEAD,
+    END,
+    FLAG_BITS,
+    MATCHED,
+    RESTARTS,
+    Automaton,
+    compile_pattern,
+)
 from tokwright.tokenizer.encode.spans import Spans
 from tokwright.tokenizer.encode.syntax import Unsupported
 from tokwright.tokenizer.model.patterns import PATTERNS
@@ -40,9 +48,9 @@ class Split:
     def __call__(self, spans: Spans) -> Spans:
         delimiter, other = (_GAP, _MATCH) if self.invert else (_MATCH, _GAP)
         kinds = {True: delimiter, False: other}
-        joins = sum(1 << 2 * kinds[first] + kinds[then] for first, then in _JOINED[self.behavior])
         dropped = delimiter if self.behavior == "Removed" else _NOTHING
-        return Spans(spans.data, *_split(*spans, *self.automaton, joins, dropped))
+        joins = sum(1 << 2 * kinds[first] + kinds[then] for first, then in _JOINED[self.behavior])
+        return Spans(spans.data, *_split(*spans, self.automaton, joins, dropped))
 
 
 @dataclass(frozen=True)
@@ -119,18 +127,26 @@ def _literal(text: str) -> str:
 
 
 @helper
-def _match_end(data: Array, at: int, stop: int, classes: Array, steps: Array, start: int) -> int:
-    """Where the match that starts at `at` ends, or `at` itself if there is none."""
-    end, state = at, np.uint32(start)
+def _matches(data: Array, at: int, stop: int, table: Automaton, ends: Array, count: int) -> int:
+    """Write the ends of the matches that follow one another from `at`, from `ends[count]` on.
+
+    Returns the new count. Going from one match to the next takes no branch, which would mispredict.
+    """
+    state, end = np.uint32(table.start), -1
     while at < stop:
         point, after = read_valid_char(data, at)
-        step = steps[np.uint32(state + classes[np.uint32(point)])]
-        if step & 1:
-            end = at
-        at, state = after, np.uint32(step >> 1)
-        if state == 0:
-            return end
-    return stop if steps[np.uint32(state + END)] & 1 else end
+        step = table.steps[np.uint32(state + table.classes[np.uint32(point)])]
+        end = at if step & MATCHED else end
+        if step & DEAD:
+            break
+        ends[np.uint64(count)] = at
+        count += step & RESTARTS != 0
+        end = -1 if step & RESTARTS else end
+        at, state = after, np.uint32(step >> FLAG_BITS)
+    if at == stop and table.steps[np.uint32(state + END)] & MATCHED:
+        end = stop
+    ends[np.uint64(count)] = end
+    return count + (end >= 0)
 
 
 @kernel
@@ -139,9 +155,7 @@ def _split(
     starts: Array,
     stops: Array,
     offsets: Array,
-    classes: Array,
-    steps: Array,
-    start: int,
+    table: Automaton,
     joins: int,
     dropped: int,
 ) -> tuple[Array, Array, Array]:
@@ -156,15 +170,20 @@ def _split(
                 new_starts[count] = new_stops[count] = stop = at
                 count += 1
             while at < stop:
-                end, kind = _match_end(data, at, stop, classes, steps, start), _MATCH
-                if end == at:
-                    end, kind = read_valid_char(data, at)[1], _GAP
-                if kind != dropped:
-                    if not (kind == last == _GAP or joins >> 2 * last + kind & 1):
-                        new_starts[np.uint64(count)] = at
-                        count += 1
-                    new_stops[np.uint64(count - 1)] = end
-                at, last = end, kind
+                # The parts' ends are written where they will stay, unless some join or drop out.
+                first, kind = count, _MATCH
+                found = _matches(data, at, stop, table, new_stops, count)
+                if found == first:
+                    new_stops[np.uint64(first)] = read_valid_char(data, at)[1]
+                    found, kind = first + 1, _GAP
+                for part in range(np.uint64(first), np.uint64(found)):
+                    end = new_stops[part]
+                    if kind != dropped:
+                        if not (kind == last == _GAP or joins >> 2 * last + kind & 1):
+                            new_starts[np.uint64(count)] = at
+                            count += 1
+                        new_stops[np.uint64(count - 1)] = end
+                    at, last = end, kind
         new_offsets[row + 1] = count
     return new_starts[:count], new_stops[:count], new_offsets
 
