@@ -28,8 +28,9 @@ def helper(function: Callable[P, R]) -> Callable[P, R]:
 class Kernel(Generic[P, R]):
     """A function that runs compiled, cached on disk and without the GIL."""
 
-    def __init__(self, function: Callable[P, R]) -> None:
+    def __init__(self, function: Callable[P, R], options: dict[str, Any]) -> None:
         self.interpreted = function
+        self._options = options
         self._compiled: Callable[P, R] | None = None
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -53,12 +54,20 @@ class Kernel(Generic[P, R]):
             while _unregistered:
                 register_jitable(**_HELPER_OPTIONS)(_unregistered.pop())
             if self._compiled is None:
-                dispatcher = numba.njit(**_KERNEL_OPTIONS)(self.interpreted)
-                options = (_KERNEL_OPTIONS, _HELPER_OPTIONS)
+                dispatcher = numba.njit(**self._options)(self.interpreted)
+                options = (self._options, _HELPER_OPTIONS)
                 dispatcher._cache = KernelCache(self.interpreted, _helpers, options)
                 self._compiled = dispatcher
             return self._compiled
 
 
 def kernel(function: Callable[P, R]) -> Kernel[P, R]:
-    return Kernel(function)
+    return Kernel(function, _KERNEL_OPTIONS)
+
+
+def lean_kernel(function: Callable[P, R]) -> Kernel[P, R]:
+    """A kernel that makes no array, and so need not count references to those that it is given.
+
+    In a loop that hands arrays to helpers, the counting can take most of the time.
+    """
+    return Kernel(function, _KERNEL_OPTIONS | {"_nrt": False})
