@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,6 +56,11 @@ def tokenizer(name: str) -> Path:
     return path
 
 
+def sentencepiece_model() -> Path:
+    """XLM-R's own `.model` file."""
+    return Path(hf_hub_download(_HUB["xlmr"], "sentencepiece.bpe.model"))
+
+
 def large_corpus() -> Path:
     """About 258 MB in 54 languages, built from Debian packages on first use."""
     if not (folder := WORK / "corpus").exists():
@@ -87,6 +93,13 @@ def run(command: Command, ok: tuple[int, ...] = (0,), env: dict[str, str] | None
         if process.returncode not in ok:
             sys.exit(f"{command} failed:\n{err.read().decode()[-2000:]}")
         return Timing(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, out.read())
+
+
+def chosen(*parts: Callable[[], None]) -> None:
+    """Run the parts that the command line names, or else all of them."""
+    for part in parts:
+        if not sys.argv[1:] or part.__name__ in sys.argv[1:]:
+            part()
 
 
 def race(

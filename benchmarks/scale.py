@@ -1,7 +1,7 @@
-"""Time and peak memory as the corpus grows to 2.5 GB. This takes about 20 minutes."""
+"""Time and peak memory as the corpus grows to 2.5 GB. This takes about ten minutes."""
 
 from compare import SIX, random_ids
-from harness import TOKWRIGHT, large_corpus, race, tokenizer
+from harness import TOKWRIGHT, WORK, chosen, large_corpus, race, tokenizer
 
 
 def copies(count: int) -> list[str]:
@@ -9,17 +9,36 @@ def copies(count: int) -> list[str]:
     return [f"--corpus=copy{i}={large_corpus()}" for i in range(count)]
 
 
-def main() -> None:
-    commands = {
-        "compare, six tokenizers": [*TOKWRIGHT, "compare", *map(tokenizer, SIX)],
-        "diff, Gemma 3 and Qwen3": [*TOKWRIGHT, "diff", tokenizer("gemma3"), tokenizer("qwen3")],
-    }
-    for title, command in commands.items():
-        real = {f"{258 * n} MB": [*command, *copies(n)] for n in (1, 10)}
-        race(f"{title}, real text", real, runs=1, ok=(0, 1))
-        ids = {f"{size} MB": [*command, "--corpus", random_ids(size)] for size in (250, 2500)}
-        race(f"{title}, text that never repeats", ids, runs=1, ok=(0, 1))
+def six() -> list:
+    return [*TOKWRIGHT, "compare", *map(tokenizer, SIX)]
+
+
+def real() -> None:
+    race(
+        "compare, six, real text", {f"{258 * n} MB": [*six(), *copies(n)] for n in (1, 10)}, runs=1
+    )
+
+
+def unrepeating() -> None:
+    sizes = {f"{size} MB": [*six(), "--corpus", random_ids(size)] for size in (250, 2500)}
+    race("compare, six, text that never repeats", sizes, runs=1)
+
+
+def one_line() -> None:
+    contenders = {}
+    for code in ("en", "zh"):
+        text = "".join((large_corpus() / f"{code}.txt").read_text("utf-8").split())
+        line = (text.encode() * 5)[:20_000_000].decode(errors="ignore")
+        (path := WORK / f"line-{code}.txt").write_text(line, "utf-8")
+        contenders[code] = [*TOKWRIGHT, "compare", tokenizer("xlmr"), "--corpus", path]
+    race("compare, XLM-R, one line of 20 MB without spaces", contenders, runs=1)
+
+
+def diff() -> None:
+    command = [*TOKWRIGHT, "diff", tokenizer("gemma3"), tokenizer("qwen3")]
+    sizes = {f"{258 * n} MB": [*command, *copies(n)] for n in (1, 10)}
+    race("diff, Gemma 3 and Qwen3, real text", sizes, runs=1, ok=(0, 1))
 
 
 if __name__ == "__main__":
-    main()
+    chosen(real, unrepeating, one_line, diff)

@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 from support import hf_encoder, real
 
 import tokwright
+from tokwright.core.json_strings import strings_in
 from tokwright.core.ragged import Ragged
 from tokwright.corpus.documents import Documents
 from tokwright.corpus.lexicon import Lexicon
@@ -26,6 +27,7 @@ from tokwright.tokenizer.encode.spans import Spans
 from tokwright.tokenizer.encode.splitter import as_pretokens
 from tokwright.tokenizer.encode.splitting import Split
 from tokwright.tokenizer.encode.syntax import Unsupported
+from tokwright.tokenizer.engines import runner
 from tokwright.tokenizer.engines.chunks import Chunks
 from tokwright.tokenizer.model.alphabet import ALPHABET
 from tokwright.tokenizer.model.patterns import PATTERNS
@@ -305,3 +307,24 @@ def test_random_pipelines(normalizers, steps, byte_level, added, specials, texts
         ]
         sums = lexicon.per_document(np.array([weights[row].sum() for row in rows]))
         assert sums.tolist() == [weights[ids].sum() for ids in expected]
+
+
+@given(st.lists(st.text('a"\\,[] \né\x00😀', max_size=5), max_size=8), st.booleans())
+def test_the_strings_of_json(strings, ascii_only):
+    text = json.dumps([strings[:2], strings[2:]], ensure_ascii=ascii_only, indent=1).encode()
+    assert strings_in(text).to_bytes() == [string.encode() for string in strings]
+
+
+def test_counting_on_kernels_never_gives_the_library_the_model(monkeypatch):
+    """That is what makes counting as quick on `tokenizers` 0.23 as on 1.x."""
+    sizes, build = [], runner.Built.__init__
+
+    def recording(self, definition, *arguments, **keywords):
+        sizes.append(definition.model.size)
+        build(self, definition, *arguments, **keywords)
+
+    monkeypatch.setattr(runner.Built, "__init__", recording)
+    texts = ["Tie\u0302\u0301ng Vie\u0323\u0302t，ok <s> <|endoftext|>", "ＡＢ \x04 🙂 ទៅ\u200bផ្ទះ"]
+    paths = [support.path_of(name) for name in ("gpt2", "t5", "bert")]
+    tokwright.compare(paths, {"g": texts}, counter="kernels")
+    assert 0 < max(sizes) <= 512

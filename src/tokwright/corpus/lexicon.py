@@ -114,12 +114,15 @@ class Lexicon:
             least[several] = np.minimum(least[several], later)
         return least
 
-    def strings(self, rows: Array) -> Documents:
-        """These strings, put together again from their chunks."""
+    def chunks_of(self, rows: Array) -> Ragged:
+        """The numbers of these strings' chunks, in order."""
         rest = self._rest.take(rows)
         numbers = np.insert(rest.values, rest.offsets[:-1], self._first[rows])
-        chunks = Ragged(numbers, rest.offsets + np.arange(len(rows) + 1))
-        texts = chunks.expand(self._openers.texts + self._followers.texts)
+        return Ragged(numbers, rest.offsets + np.arange(len(rows) + 1))
+
+    def strings(self, rows: Array) -> Documents:
+        """These strings, put together again from their chunks."""
+        texts = self.chunks_of(rows).expand(self._openers.texts + self._followers.texts)
         return Documents(padded(texts.values), texts.offsets[:-1], texts.offsets[1:])
 
     def first_document(self, number: int) -> int:

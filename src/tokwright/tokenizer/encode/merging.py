@@ -157,7 +157,8 @@ def merge_long(symbols: Symbols, pairs: Pairs, first: int, last: int, tree: Arra
         left, gone = _join(symbols, pairs, joined)
         for at in (np.int64(left), joined, np.int64(gone)):
             node = size + at - first
-            least = tree[node] = np.int64(symbols.ranks[at] >> _LANE_BITS) << 32 | at
+            tree[node] = np.int64(symbols.ranks[at] >> _LANE_BITS) << 32 | at
+            least = tree[node]
             while node > 1:
                 least = min(least, tree[np.uint64(node ^ 1)])
                 node >>= 1
