@@ -10,6 +10,7 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import folders
 import oracle
 import pytest
 import sentencepiece
@@ -323,3 +324,11 @@ def test_an_error_keeps_a_librarys_words_apart_from_ours(tmp_path):
     before, error = caught.value.quoted
     assert before == f"{path}: " and caught.value.fault == before + str(error)
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
+
+
+def test_special_tokens_are_read_either_way_in_any_order(tmp_path):
+    folders.write(tmp_path, {"tokenizer.json": folders.byte_level_document("<e>")})
+    tokenizer = tokwright.load(tmp_path)
+    as_text = [folders.VOCAB[character] for character in "<e>"]
+    for specials, ids in [("parse", [263]), ("text", as_text), ("parse", [263])]:
+        assert tokenizer.encode("<e>", specials) == ids

@@ -313,6 +313,7 @@ YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 
         (1e30, {"max_position_embeddings": 4096}, 4096),
         (None, {"text_config": {"max_position_embeddings": 77}, "n_positions": 9}, 77),
         (float("inf"), {}, None),
+        ("2048", {"max_position_embeddings": 4096.0}, 2048),
         (1024, {"model_type": "whisper", "max_target_positions": 448}, 448),
         (131072, {"max_position_embeddings": 32768, "rope_scaling": None}, 32768),
         (None, {"model_type": "roberta", "max_position_embeddings": 514, "pad_token_id": 1}, 512),
@@ -324,7 +325,7 @@ YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 
 )
 def test_the_context_length_and_the_stop_ids(tmp_path, stated, model, length):
     folder = case("chatml-in-config/model", tmp_path / "m", model_max_length=stated)
-    stops = {"generation_config.json": {"eos_token_id": [301, 300]}}
+    stops = {"generation_config.json": {"eos_token_id": [301.0, "300"]}}
     write(folder, stops | {"config.json": model | {"eos_token_id": 2}})
     config = pickle.loads(pickle.dumps(tokwright.load(folder))).config
     assert (config.context_length, config.stop_ids) == (length, (300, 301, 2))

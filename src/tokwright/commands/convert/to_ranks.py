@@ -10,6 +10,7 @@ import regex
 
 from tokwright.core.data import Json
 from tokwright.core.errors import TokwrightError, blame
+from tokwright.core.unicode import token_text
 from tokwright.tokenizer.base import Tokenizer, tokenizer_of
 from tokwright.tokenizer.engines.chunks import Chunks
 from tokwright.tokenizer.formats import ranks
@@ -73,7 +74,7 @@ def _check_merges(model: BPE, vocab: dict[str, int]) -> None:
     ids = np.array([model.spellings[token] for token in made], np.int64)
     if len(falls := np.flatnonzero(np.diff(ids) < 0)):
         at = falls[0]
-        earlier, later = (token.decode(errors="replace") for token in unspell(made[at : at + 2]))
+        earlier, later = map(token_text, unspell(made[at : at + 2]))
         raise TokwrightError(
             f"tiktoken merges in the order of the ids, but here {earlier!r} (id {ids[at]}) "
             f"is merged before {later!r} (id {ids[at + 1]})"
@@ -82,7 +83,7 @@ def _check_merges(model: BPE, vocab: dict[str, int]) -> None:
     tokens = list(vocab)
     merged = tokenizer_of(merging, "its merges").engine.segment(Chunks.of(tokens).texts)
     if len(halved := np.flatnonzero(merged.lengths == 2)):
-        token = unspell([tokens[halved[0]]])[0].decode(errors="replace")
+        token = token_text(unspell([tokens[halved[0]]])[0])
         raise TokwrightError(f"its merges leave {token!r} in two parts, which tiktoken would join")
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+import msgspec
+
 from tokwright.core.data import Json
 
 _POSITIONS = (
@@ -47,5 +49,13 @@ def _positions(model: Json, tokenizer_states_one: bool) -> float:
 
 def _first_number(config: Json, *keys: str) -> float:
     """It is 0 if none of these keys holds a number that could be a limit."""
-    values = map(config.get, keys)
-    return next((x for x in values if isinstance(x, int | float) and 0 < x < _NO_LIMIT), 0)
+    numbers = (number_in(config.get(key)) for key in keys)
+    return next((x for x in numbers if x and 0 < x < _NO_LIMIT), 0)
+
+
+def number_in(value: object) -> float | None:
+    """A config that was edited by hand may hold a number as text."""
+    try:
+        return msgspec.convert(value, float, strict=False)
+    except msgspec.ValidationError:
+        return None

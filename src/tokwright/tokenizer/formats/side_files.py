@@ -12,7 +12,7 @@ import regex
 from tokwright.core.data import Json
 from tokwright.core.errors import TokwrightError, blame
 from tokwright.core.files import COMPRESSED, read_bytes
-from tokwright.tokenizer.formats.context import context_length
+from tokwright.tokenizer.formats.context import context_length, number_in
 from tokwright.tokenizer.model.config import Config
 from tokwright.tokenizer.model.pipeline import AddedToken
 
@@ -120,8 +120,8 @@ class SideFiles:
         stops = [ids[roles["eos_token"]]] if roles.get("eos_token") in ids else []
         for part in (self.document(GENERATION_CONFIG), *self._model_parts()):
             stated = part.get("eos_token_id")
-            listed = stated if isinstance(stated, list) else [stated]
-            stops += [i for i in listed if isinstance(i, int) and i >= 0]
+            listed = map(number_in, stated if isinstance(stated, list) else [stated])
+            stops += [int(i) for i in listed if i is not None and i >= 0 and i.is_integer()]
         length = context_length(self.settings, self._model_parts(), self.document(EMBEDDER_CONFIG))
         return Config(roles, tuple(dict.fromkeys(stops)), self._templates(), length, self.files)
 
