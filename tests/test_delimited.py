@@ -93,6 +93,20 @@ def test_a_table_that_is_named_as_text_is_read_as_a_table(write, delimiter):
     assert read(name, encoding="utf-16", documents="line") == {"export": table.splitlines()}
 
 
-@pytest.mark.parametrize("first", ["text", "Sound, text, pictures", "id\tname", "a,b;text"])
+def test_titles_above_a_table_that_is_named_as_text_are_skipped(write):
+    assert read(write("a.txt", "Report\t\n\t\nid\ttext\n1\tOne\n")) == {"a": ["One"]}
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        "text",
+        "Sound, text, pictures",
+        "id\tname",
+        "a,b;text",
+        "Haus\thouse\nText\ttext",
+        "a\rb\nc\td",
+    ],
+)
 def test_a_line_that_only_resembles_a_header_is_text(write, first):
-    assert read(write("a.txt", f"{first}\nmore\n")) == {"a": [first, "more"]}
+    assert read(write("a.txt", f"{first}\nmore\n")) == {"a": [*first.split("\n"), "more"]}

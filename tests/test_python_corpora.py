@@ -151,3 +151,9 @@ def test_a_mistyped_path_with_spaces_is_not_measured(write, names):
 @pytest.mark.parametrize("texts", [["Hello world."], ["Good morning", "Thank you"], ["Hi, Bob"]])
 def test_short_sentences_are_texts(write, texts):
     assert read(texts) == {"texts": texts}
+
+
+def test_a_list_of_messages_is_one_chat_unless_a_field_is_named():
+    messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    assert documents(messages) == {"texts": [["Hi", "Hello"]]}
+    assert read(messages, text_field="content") == {"texts": ["Hi", "Hello"]}

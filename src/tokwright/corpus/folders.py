@@ -1,6 +1,7 @@
 """Which of a folder's files are its corpus. The rest are skipped, and named."""
 
 import json
+import os
 import re
 from collections import defaultdict
 from dataclasses import replace
@@ -77,8 +78,10 @@ def _in_a_tree(file: File, top: Path | None) -> File:
 
 
 def _walk(folder: Path, skipped: list[Path]) -> list[File]:
-    paths = sorted(folder.iterdir(), key=in_natural_order)
-    if {"state.json", "dataset_info.json"} <= {path.name for path in paths}:
+    with os.scandir(folder) as listing:  # It knows what is a file without asking again.
+        is_file = {entry.name: _is_file(entry) for entry in listing}
+    paths = sorted((folder / name for name in is_file), key=in_natural_order)
+    if {"state.json", "dataset_info.json"} <= is_file.keys():
         return _saved_dataset(folder)
     entries, suffixes = [File(path, found=True) for path in paths], defaultdict(set)
     for entry in entries:
@@ -88,13 +91,18 @@ def _walk(folder: Path, skipped: list[Path]) -> list[File]:
         path = entry.path
         if path.name.startswith(".") or path.name in _IGNORED:
             continue
-        if path.is_file() and (file := _readable(entry, suffixes[entry.plain.stem])):
+        if is_file[path.name] and (file := _readable(entry, suffixes[entry.plain.stem])):
             files.append(file)
         elif path.is_dir() and not path.is_symlink() and path.name != "node_modules":
             files += _walk(path, skipped)
         else:
             skipped.append(path)
     return files
+
+
+def _is_file(entry: os.DirEntry[str]) -> bool:
+    """A link may lead nowhere, or in a circle."""
+    return Path(entry).is_file() if entry.is_symlink() else entry.is_file()
 
 
 def _readable(file: File, neighbours: set[str]) -> File | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from xopen import xopen
 
-from tokwright.core.files import plain_name
+from tokwright.core.files import COMPRESSED, plain_name
 
 STDIN = Path("-")
 
@@ -74,10 +74,14 @@ class File:
     part_of: Path | None = None
     """The folder that is its group, if one is."""
 
+    def __hash__(self) -> int:
+        """Files are hashed many times over, and a path's string keeps its hash."""
+        return hash(str(self.path))
+
     @cached_property
     def plain(self) -> Path:
-        """Its name without a suffix for compression."""
-        return plain_name(self.path)
+        """A path whose name is its own, less any suffix for compression."""
+        return plain_name(self.path) if self.path.suffix.lower() in COMPRESSED else self.path
 
     @cached_property
     def suffix(self) -> str:
@@ -85,7 +89,7 @@ class File:
 
     @property
     def is_stdin(self) -> bool:
-        return str(self.path) == str(STDIN)
+        return str(self.path) == "-"
 
     @property
     def name(self) -> str:

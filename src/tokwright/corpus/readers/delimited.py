@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -22,8 +23,8 @@ _COMMENT = ("#", "//", "%")
 
 # Short names with no space after a delimiter, which a sentence would have.
 _NAME = r'"?(?:[\w#][\w .#-]{0,40})?"?'
-_ROW_OF_NAMES = re.compile(rf"{_NAME}([\t,;]){_NAME}(?:\1{_NAME})*+(?=\r?\n)")
-_LONGEST_HEADER = 4096
+_ROW_OF_NAMES = re.compile(rf"{_NAME}([\t,;]){_NAME}(?:\1{_NAME})*+\r?")
+_START_BYTES = 4096
 
 
 class _Header(NamedTuple):
@@ -38,10 +39,19 @@ class _Header(NamedTuple):
 
 def header_delimiter(start: bytes, reading: Reading) -> str | None:
     """If a text starts with a table's header that has the wanted fields, what separates them."""
-    first_line = start[: start.find(b"\n", 0, _LONGEST_HEADER) + 1].decode(errors="ignore")
-    row = _ROW_OF_NAMES.match(first_line)
-    if row and has_text(reading, dict.fromkeys(_names(row[0], row[1], reading))):
-        return row[1]
+    start = start[:_START_BYTES]
+    # Only a spreadsheet's export has titles above its header, and that has tabs.
+    is_export = b"\t" in start
+    lines = [line.decode(errors="ignore") for line in start.split(b"\n", 8)[:-1]]
+    names = next(
+        filter(None, map(_ROW_OF_NAMES.fullmatch, lines if is_export else lines[:1])), None
+    )
+    if names is None:
+        return None
+    with suppress(csv.Error):  # Some line above is no row.
+        header = _find_header(lines, reading, names[1])
+        if header and header.width > 1 and has_text(reading, dict.fromkeys(header.names)):
+            return header.delimiter if _ROW_OF_NAMES.fullmatch(lines[header.row]) else None
     return None
 
 

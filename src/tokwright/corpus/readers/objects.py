@@ -15,7 +15,7 @@ from tokwright.corpus import readers
 from tokwright.corpus.chats import BESIDE_A_CHAT, is_chat, without_nulls
 from tokwright.corpus.documents import Documents
 from tokwright.corpus.readers import Block, Reading
-from tokwright.corpus.readers.records import Records
+from tokwright.corpus.readers.records import Records, has_text
 
 _ROWS = 1000
 
@@ -55,7 +55,15 @@ def read_object(content: Any, reading: Reading, label: str) -> Iterator[Block]:
         return _read_items(_arrow_items(content), reading, label)
     if hasattr(type(content), "columns"):
         raise TokwrightError(f"a {type(content).__name__} offers no rows yet: collect it first")
+    if _is_one_chat(content, reading):
+        content = [content]
     return _read_items(content, reading, label)
+
+
+def _is_one_chat(content: Any, reading: Reading) -> bool:
+    """A list of messages, unless they are to be read as records."""
+    is_messages = isinstance(content, list) and is_chat(content)
+    return is_messages and not reading.field_option and not has_text(reading, content[0])
 
 
 def _is_readable(content: object) -> bool:
