@@ -229,3 +229,8 @@ def test_a_git_lfs_pointer_is_refused(suffix, write):
     write(f"d/en.{suffix}", pointer)
     with pytest.raises(TokwrightError, match=r"Git LFS pointer.*git lfs pull"):
         read("d")
+
+
+def test_a_bad_byte_far_into_a_file_is_named_by_its_line(write):
+    with pytest.raises(TokwrightError, match="line 50001: byte 0xFF"):
+        read(write("a.txt", "हि\n".encode() * 50_000 + b"\xff\n"))

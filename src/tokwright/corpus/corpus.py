@@ -24,7 +24,7 @@ from tokwright.corpus.stream import Run, Stream
 
 SHARD_BYTES = 56 << 20
 _LEAST_SHARD_BYTES = 1 << 20
-_SMALL_BLOCK_BYTES = 128 << 10
+_SMALL_BLOCK_BYTES, _MOST_SMALL_BLOCKS = 64 << 10, 32
 SAMPLE = Path(__file__).parent / "sample"
 _ABOUT_THE_SAMPLE = "The corpus is the small, model-written built-in sample: see --corpus."
 
@@ -38,6 +38,7 @@ class Shard:
     size: int = 0
     file_bytes: int = 0
     """How much input was read for it, for the progress bar."""
+    _small_blocks: int = 0
 
     @property
     def numbers(self) -> Array:
@@ -50,14 +51,22 @@ class Shard:
         return np.concatenate(self.block_positions)
 
     def append(self, block: Documents, numbers: Array, positions: Array) -> None:
-        # Each block costs a few calls, which adds up over many small files.
-        if self.blocks and _are_small_texts(self.blocks[-1], block):
-            block = self.blocks.pop() + block
-            numbers = np.concatenate([self.block_numbers.pop(), numbers])
-            positions = np.concatenate([self.block_positions.pop(), positions])
+        is_small = len(block.data) < _SMALL_BLOCK_BYTES and not isinstance(block, Chats)
+        if not is_small or self._small_blocks == _MOST_SMALL_BLOCKS:
+            self.packed()
+        self._small_blocks += is_small
         self.blocks.append(block)
         self.block_numbers.append(numbers)
         self.block_positions.append(positions)
+
+    def packed(self) -> Self:
+        """Join the small blocks at its end. Each costs a few calls, which adds up over files."""
+        count, self._small_blocks = self._small_blocks, 0
+        if count > 1:
+            self.blocks[-count:] = [Documents.joined(self.blocks[-count:])]
+            for arrays in (self.block_numbers, self.block_positions):
+                arrays[-count:] = [np.concatenate(arrays[-count:])]
+        return self
 
     def split(self, blocks: int) -> tuple["Shard", "Shard"]:
         return self._part(slice(blocks)), self._part(slice(blocks, None))
@@ -73,12 +82,6 @@ class Shard:
     def texts(self) -> list[str]:
         """Each document for a person to read."""
         return [text for block in self.blocks for text in block.texts()]
-
-
-def _are_small_texts(first: Documents, second: Documents) -> bool:
-    if isinstance(first, Chats) or isinstance(second, Chats):
-        return False
-    return len(first.data) + len(second.data) < _SMALL_BLOCK_BYTES
 
 
 class Corpus:
@@ -181,7 +184,7 @@ class Corpus:
         held = 0
         for run in self._aligned_runs() if self.parallel else self._stream.runs():
             if run is None:
-                yield from (shard for shard in waiting.values() if shard.blocks)
+                yield from (shard.packed() for shard in waiting.values() if shard.blocks)
                 waiting, held = {}, 0
                 continue
             shard = waiting.setdefault(run.group, Shard(run.group))
@@ -191,8 +194,8 @@ class Corpus:
             if held >= limit:
                 largest = waiting.pop(max(waiting, key=lambda x: waiting[x].size))
                 held -= largest.size
-                yield from [largest] if largest.blocks else []
-        yield from (shard for shard in waiting.values() if shard.blocks)
+                yield from [largest.packed()] if largest.blocks else []
+        yield from (shard.packed() for shard in waiting.values() if shard.blocks)
         if not self.groups:
             names = list(map(str, self.files)) or self._stream.sources.labels
             raise TokwrightError(f"{', '.join(names[:3])}: there is no text")

@@ -75,14 +75,18 @@ class Documents:
     def __len__(self) -> int:
         return len(self.starts) if self.firsts is None else len(self.firsts) - 1
 
-    def __add__(self, other: "Documents") -> "Documents":
-        shift, firsts = len(self.data), None
-        if self.firsts is not None or other.firsts is not None:
-            firsts = offsets_of(np.append(self.string_counts, other.string_counts))
+    @staticmethod
+    def joined(blocks: Sequence["Documents"]) -> "Documents":
+        """The documents of all the blocks, in one buffer."""
+        firsts = None
+        if any(block.firsts is not None for block in blocks):
+            firsts = offsets_of(np.concatenate([block.string_counts for block in blocks]))
+        places = offsets_of(np.array([len(block.data) for block in blocks]))
+        shifts = np.repeat(places[:-1], [len(block.starts) for block in blocks])
         return Documents(
-            np.concatenate([self.data, other.data]),
-            np.concatenate([self.starts, other.starts + shift]),
-            np.concatenate([self.stops, other.stops + shift]),
+            np.concatenate([block.data for block in blocks]),
+            np.concatenate([block.starts for block in blocks]) + shifts,
+            np.concatenate([block.stops for block in blocks]) + shifts,
             firsts,
         )
 

@@ -68,7 +68,9 @@ def _read_by_content(file: File, pieces: Iterator[Piece], records: Records) -> I
     if may_be_a_table and (delimiter := header_delimiter(first.data, reading)):
         yield from _or_as_text(read_delimited(pieces, records, tabs=delimiter == "\t"), file)
         return
-    if file.is_source:
+    if not head:
+        is_json = False
+    elif file.is_source:
         is_json = file.suffix == ".json" and starts_with_records(head, reading)
     elif file.suffix in TEXT and not reading.field_option:
         is_json = file.suffix != ".log" and starts_with_records(head, reading)

@@ -22,7 +22,7 @@ _MOST_ROWS = 512
 _COMMENT = ("#", "//", "%")
 
 # Short names with no space after a delimiter, which a sentence would have.
-_NAME = r'"?(?:[\w#][\w .#-]{0,40})?"?'
+_NAME = r'"?(?:[\w#][\w .#-]{0,40}+)?+"?'
 _ROW_OF_NAMES = re.compile(rf"{_NAME}([\t,;]){_NAME}(?:\1{_NAME})*+\r?")
 _START_BYTES = 4096
 
@@ -41,11 +41,9 @@ def header_delimiter(start: bytes, reading: Reading) -> str | None:
     """If a text starts with a table's header that has the wanted fields, what separates them."""
     start = start[:_START_BYTES]
     # Only a spreadsheet's export has titles above its header, and that has tabs.
-    is_export = b"\t" in start
-    lines = [line.decode(errors="ignore") for line in start.split(b"\n", 8)[:-1]]
-    names = next(
-        filter(None, map(_ROW_OF_NAMES.fullmatch, lines if is_export else lines[:1])), None
-    )
+    top = start.split(b"\n", 8 if b"\t" in start else 1)[:-1]
+    lines = [line.decode(errors="ignore") for line in top]
+    names = next(filter(None, map(_ROW_OF_NAMES.fullmatch, lines)), None)
     if names is None:
         return None
     with suppress(csv.Error):  # Some line above is no row.

@@ -13,6 +13,9 @@ from tokwright.corpus.documents import MAX_DOCUMENT_BYTES, TOO_LONG, Documents
 from tokwright.corpus.readers import Block
 from tokwright.corpus.readers.refusals import HEAD_BYTES, refuse_non_text
 
+# UTF-8 is decoded only to check it, which is quickest in parts that fit the processor's cache.
+_CHECKED_BYTES = 32 << 10
+
 
 class Piece(NamedTuple):
     """The next part of a file, less its BOM. It may end anywhere."""
@@ -34,18 +37,22 @@ def raw_pieces(file: IO[bytes]) -> Iterator[bytes]:
 def decoded_pieces(file: IO[bytes], encoding: str) -> Iterator[Piece]:
     name = codecs.lookup(encoding).name
     decoder = codecs.getincrementaldecoder(name)()
-    line = 1
+    line, data, checked = 1, b"", 0
     try:
         for number, data in enumerate(raw_pieces(file)):
-            text = decoder.decode(data)
-            data = data if name == "utf-8" else well_formed(text).encode()
+            if name == "utf-8":
+                for checked in range(0, len(data), _CHECKED_BYTES):
+                    decoder.decode(data[checked : checked + _CHECKED_BYTES])
+                checked = 0
+            else:
+                data = well_formed(decoder.decode(data)).encode()
             yield Piece(line, data if number else data.removeprefix(codecs.BOM_UTF8))
             line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
         decoder.decode(b"", final=True)
     except TokwrightError:
         raise
     except UnicodeDecodeError as error:
-        line += error.object[: error.start].count(b"\n")
+        line += data[:checked].count(b"\n") + error.object[: error.start].count(b"\n")
         problem = f"byte 0x{error.object[error.start]:02X} is not valid {name}"
         raise TokwrightError(f"line {line}: {problem}; name its encoding with --encoding") from None
     except Exception as error:
