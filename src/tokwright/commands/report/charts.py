@@ -90,10 +90,11 @@ def dots(points: Sequence[Row], names: Sequence[str], title: str, parity: bool, 
 def strips(points: Sequence[Row], title: str, *, log: bool = False) -> Plot:
     """A lane per tokenizer, with a tick per group."""
     axis = around(title, (point["x"] for point in points), 0.05, log=log)
-    lanes = [
-        Lane(name, 24, [_upright("tick", name, axis.place(p["x"]), 15, 85, p["tip"]) for p in own])
-        for name, own in by("tokenizer", points).items()
-    ]
+    by_tokenizer, lanes = by("tokenizer", points), []
+    height = min(max(_PLANE_HEIGHT // len(by_tokenizer), 24), 60)
+    for name, own in by_tokenizer.items():
+        ticks = [_upright("tick", name, axis.place(p["x"]), 20, 80, p["tip"]) for p in own]
+        lanes.append(Lane(name, height, ticks))
     return Plot("tokenizers", axis, lanes)
 
 

@@ -86,8 +86,9 @@ def _example(example: Row, cause: str, quoted: bool) -> list[Cell]:
         back = Text("spaced differently", "dim")
     elif decoded == text:
         back = Text("whole, if alone", "dim")
-    code = f"U+{ord(text):04X}"
-    return [f"{text} ({code})" if spelled_out(text) == text else code, back]
+    shown, code = spelled_out(text), f"U+{ord(text):04X}"
+    is_escape = shown.startswith((r"\u", r"\U", r"\x"))
+    return [code if is_escape else f"{shown} ({code})", back]
 
 
 def length_chart(title: str, points: list[Row], share: str) -> Chart:
