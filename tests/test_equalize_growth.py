@@ -10,7 +10,7 @@ import regex
 from documents import added_token, document_with
 from hypothesis import given
 from hypothesis import strategies as st
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import save_file
 from support import HUB, content, flores, hf_encoder, hub_file, path_of, real
 from test_equalize import check_ids, check_recipe, costs, ids_of, read, sample, tokens
 
@@ -123,16 +123,33 @@ def test_without_keep_a_quotation_costs_the_new_script_nothing(english, tmp_path
     assert result.rows[0]["changed_documents"] == 1
 
 
-def test_a_whole_model_is_not_written_with_a_split_that_would_be_ignored(tmp_path):
-    source = speech_model(tmp_path / "model", [], {"model_type": "qwen2", "vocab_size": 259})
+def whole_model(folder, model_type):
+    source = speech_model(folder, [], {"model_type": model_type, "vocab_size": 259})
     embedding = {"model.embed_tokens.weight": np.zeros((259, 4), np.float32)}
     save_file(embedding, source / "model.safetensors")
-    options = {"output": tmp_path / "out", "weights": True}
+    return source
+
+
+def test_a_whole_model_is_not_written_with_a_split_that_would_be_ignored(tmp_path):
+    source = whole_model(tmp_path / "model", "m2m_100")
+    (source / "tokenizer_config.json").write_text('{"tokenizer_class": "NllbTokenizer"}')
     with pytest.raises(TokwrightError, match="old split: leave out --keep-marks or --weights"):
-        tokwright.equalize(source, HINDI, keep_marks=True, **options)
-    size = tokwright.equalize(source, HINDI, **options).vocabulary["vocab_size"]
-    [rows] = load_file(tmp_path / "out/model.safetensors").values()
-    assert len(rows) >= size > 259
+        tokwright.equalize(source, HINDI, keep_marks=True, weights=True, output=tmp_path / "out")
+
+
+@pytest.mark.parametrize("trust", [None, True])
+def test_a_whole_qwen2_keeps_its_new_split_through_later_edits(tmp_path, trust):
+    transformers = pytest.importorskip("transformers")
+    source = whole_model(tmp_path / "model", "qwen2")
+    grown, trimmed, converted = (tmp_path / name for name in ("grown", "trimmed", "converted"))
+    tokwright.equalize(source, HINDI, keep_marks=True, weights=True, output=grown)
+    tokwright.trim(grown, HINDI, weights=True, output=trimmed)
+    tokwright.convert(grown, to="hf", output=f"{converted}/")
+    for folder in (grown, trimmed, converted):
+        assert read(folder, "config.json")["model_type"] == "qwen2"
+        loaded = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=trust)
+        # The old split cuts these two words at their vowel signs.
+        assert len(loaded.encode("हिंदी में", add_special_tokens=False)) == 2
 
 
 @pytest.mark.parametrize("keep_marks", [False, True])

@@ -252,8 +252,8 @@ def test_no_model_type_brings_the_old_split_back(tmp_path, model_type):
     result = tokwright.equalize(
         source, groups, output=tmp_path / "out", keep_marks=True, max_vocab=300
     )
-    withheld = any("config.json is left out" in note for note in result.notes)
-    assert withheld == (model_type in classes.FORCING) != (tmp_path / "out/config.json").exists()
+    assert any("auto_map" in note for note in result.notes) == (model_type in classes.FORCING)
+    assert (tmp_path / "out/config.json").exists()
     saved = tokwright.load(tmp_path / "out")
     assert (saved.config.context_length, saved.config.stop_ids) == (77, (263,))
     assert_as_transformers(saved, auto_tokenizer(tmp_path / "out"), ["हिन्दी 2024"])

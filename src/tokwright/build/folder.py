@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, replace
 from typing import NamedTuple
 
+from tokwright.build import as_saved
 from tokwright.build.carried import TOKENIZER, Carried
 from tokwright.build.change import CHANGES, Change
 from tokwright.build.stored_ids import NewId, TokenRemoved, map_ids, shares_vocabulary
@@ -47,12 +48,6 @@ def folder_of(
     notes, side = list(carried.notes), carried.side
     configs = {name: side.document(name) for name in side_files.CONFIGS if name in side.files}
     configs[TOKENIZER_CONFIG] = side.settings
-    if carried.forced_class and not carried.splits_as(definition):
-        del configs[MODEL_CONFIG]
-        notes.append(
-            f"config.json is left out: beside the model type {carried.forced_class}, AutoTokenizer "
-            "restores the old split. From a model's folder, use PreTrainedTokenizerFast."
-        )
     new_id = _numbering(change)
     if change:
         configs = {name: _renumbered(name, config, change) for name, config in configs.items()}
@@ -65,6 +60,10 @@ def folder_of(
 
     verbatim = [name for name in carried.names[1:] if name not in side_files.CONFIGS]
     files = {name: side.files[name] for name in verbatim}
+    if as_saved.is_needed(definition, carried):
+        configs[TOKENIZER_CONFIG] |= as_saved.SETTINGS
+        files |= as_saved.FILES
+        notes.append(as_saved.NOTE)
     _restate_what_is_missing(configs, files, definition, carried, new_id)
     files = {TOKENIZER: tokenizer_json.write(definition)} | _encoded(configs) | files
     return Folder(files | ({CHANGES: change.write()} if change else {}), notes)
@@ -151,7 +150,7 @@ def _restate_what_is_missing(
     carried: Carried,
     new_id: NewId,
 ) -> None:
-    """Add the facts that came from a GGUF header, or from a file that is left out."""
+    """Add the facts that came from a GGUF header."""
     wanted, settings = carried.config, configs[TOKENIZER_CONFIG]
     written = SideFiles(_encoded(configs) | files).config(
         wanted.special_tokens, definition.added_ids

@@ -51,14 +51,11 @@ class Destination:
 
     def check_new_split(self) -> None:
         """Refuse to write a whole model that `transformers` could not use with a new split."""
-        advice, own_class = "leave out --keep-marks or --weights", class_of(self._carried.side).name
-        if self._model and (model_type := self._carried.forced_class):
-            fault = f"beside a model of the type {model_type}, AutoTokenizer restores the old split"
-            raise TokwrightError(fault, advice)
+        own_class = class_of(self._carried.side).name
         if own_class in MORE_THAN_A_PIPELINE:
             fault = f"{own_class}Tokenizer, which the model needs, restores the old split"
             if self._model:
-                raise TokwrightError(fault, advice)
+                raise TokwrightError(fault, "leave out --keep-marks or --weights")
             self.notes.append(f"{fault}. With --keep-marks, the config names the generic class.")
 
     def write(
