@@ -189,6 +189,7 @@ def main() -> None:
             times["tokwright"] = {name: keystrokes(page, text) for name, text in texts.items()}
             type_into_long_text(page, "English", text_of(300_000, "eng_Latn"))
             type_into_long_text(page, "four scripts", text_of(300_000, *scripts))
+            type_into_long_text(page, "one line", text_of(300_000, "eng_Latn").replace("\n", " "))
             paste_megabyte(page, text_of(1 << 20, *scripts))
     for name in texts:
         print(f"\nA keystroke in 2 KB of {name}, {len(NAMES)} tokenizers, {KEYS} keys")

@@ -126,6 +126,23 @@ def test_a_folder_loads_as_the_model_without_its_weights(page, tmp_path, how):
     expect(page.locator(".notice")).to_have_count(0)
 
 
+def test_a_folder_of_the_hugging_face_cache_leads_to_a_way_that_works(page, tmp_path):
+    cached = tmp_path / "models--me--mine"
+    link = cached / "snapshots/0123/tokenizer.json"
+    link.parent.mkdir(parents=True)
+    link.symlink_to(letters(cached / "blobs", "ab"))
+    visit(page, "ba", tok="gpt2")
+    page.set_input_files("#folder", link.parent)
+    expect(page.locator(".notice")).to_contain_text("skips symbolic links")
+    drop(page, cached)
+    expect(page.locator(".notice")).to_contain_text("Add me/mine by name")
+    drop(page, link.parent)
+    expect(page.locator(".notice")).to_contain_text("drop the files themselves")
+    drop(page, link)
+    headings(page, "gpt2", "tokenizer.json")
+    expect(page.locator(".notice")).to_have_count(0)
+
+
 def test_files_of_one_name_are_told_apart_and_can_be_renamed(page, tmp_path):
     visit(page, "ab", tok="gpt2")
     drop(page, letters(tmp_path / "1", "ab"))
@@ -134,7 +151,7 @@ def test_files_of_one_name_are_told_apart_and_can_be_renamed(page, tmp_path):
     headings(page, "gpt2", "tokenizer.json", "tokenizer.json (BPE, 3 ids)")
     page.get_by_role("button", name="Rename").last.click()
     page.keyboard.type("gpt2\n")
-    expect(page.locator(".notice")).to_contain_text("another tokenizer is named gpt2")
+    expect(page.locator(".notice")).to_contain_text("Another tokenizer is named gpt2")
     page.keyboard.type("-like\n")
     headings(page, "gpt2", "tokenizer.json", "gpt2-like")
     expect(page.locator(".notice")).to_have_count(0)

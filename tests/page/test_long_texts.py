@@ -22,7 +22,7 @@ def pasted(page):
 def test_deleting_the_part_on_show_deletes_only_that_and_can_be_undone(pasted):
     page = pasted
     part = page.text_content(".pieces")
-    assert 2_000 < len(part) < 8_000 < 300_000 < len(LONG)
+    assert 1_000 < len(part) < 8_000 < 300_000 < len(LONG)
     start = LONG.index(part)
     select(page, start, start + len(part))
     page.keyboard.press("Backspace")

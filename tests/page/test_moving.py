@@ -95,6 +95,7 @@ def test_the_keyboard_scrolls_the_merges_and_tab_keeps_the_piece(page):
     for _ in range(3):
         page.keyboard.press("PageDown")
     expect(last).to_be_in_viewport()
+    wait_to_see(page, "#close-inspector")
     page.keyboard.press("Tab")
     expect(page.locator("#inspector")).to_be_focused()
     page.keyboard.press("Home")

@@ -20,6 +20,11 @@ WIDTHS = """(pieces) => {
   pieces.append(document.createElement("br"), plain);
   return [drawn, plain.getBoundingClientRect().width];
 }"""
+LIT_IDS = """() => {
+  const [range] = CSS.highlights.get("lit");
+  const { x, y, width, height } = range.getBoundingClientRect();
+  return [`${range}`, x + width / 2, y + height / 2];
+}"""
 RECORD_REPLIES = """() => {
   const { parse } = JSON;
   window.replies = [];
@@ -125,6 +130,32 @@ def test_a_typed_unknown_token_is_cut_as_show_cuts_it_and_loses_nothing(page, se
     shown = panel(page, "mbert", ".cell").all_text_contents()
     assert shown == [piece["text"] for piece in row["pieces"]] == ["a", " [UNK]", " b"]
     assert (page.locator(".flag").all_inner_texts(), row["losses"]) == (["nothing lost"], {})
+
+
+def test_the_box_gives_lines_their_own_direction_only_while_one_may_need_it(page):
+    visit(page, "one नमस्ते 🙂")
+    box = page.locator("#text")
+    expect(box).to_have_css("unicode-bidi", "normal")
+    paste(page, "مرحبا\n")
+    expect(box).to_have_css("unicode-bidi", "plaintext")
+    page.keyboard.press("ControlOrMeta+Z")
+    expect(box).to_have_css("unicode-bidi", "normal")
+
+
+def test_ids_and_pieces_light_each_other_far_into_an_edited_text(page):
+    text = "".join(f"Line {i} is plain.\n" for i in range(200)) + "so unbelievable"
+    visit(page, text, tok="gpt2")
+    page.keyboard.type("New\n")
+    settle(page)
+    assert ids(page, "gpt2") == hf_encoder(path_of("gpt2"))("New\n" + text)
+    page.locator(".pieces").press("End")
+    page.locator(".ids").scroll_into_view_if_needed()
+    shown, x, y = page.evaluate(LIT_IDS)
+    assert [int(shown)] == hf_encoder(path_of("gpt2"))(" unbelievable")
+    page.locator(".pieces").blur()
+    expect(page.locator(".lit")).to_have_count(0)
+    page.mouse.move(x, y)
+    expect(page.locator(".lit")).to_have_text([" unbelievable"])
 
 
 def test_counts_under_narrow_pieces_stand_apart(page):

@@ -55,7 +55,7 @@ def plan(paths: list[str]) -> Plan:
 
 def _folder(folder: str, names: list[str]) -> Plan:
     if not (tokenizers := _matching(names, detect.FILE_NAMES)):
-        return Plan([], [f"Left out {folder}: no tokenizer file is directly in this folder."])
+        return Plan([], [f"Left out {folder}: {_why_nothing(folder, names)}"])
     files, notes = _needed(names), []
     if tokenizers == _matching(names, _GGUF):
         # They are one model's shards or quantisations. A projector for images has no tokenizer.
@@ -64,6 +64,14 @@ def _folder(folder: str, names: list[str]) -> Plan:
         if len(tokenizers) > 1:
             notes.append(f"Took {first} from {folder}. To add another GGUF file, drop it alone.")
     return Plan([Upload(folder, files, folder=folder + "/")], notes)
+
+
+def _why_nothing(folder: str, names: list[str]) -> str:
+    """The files of a Hugging Face cache are symbolic links, which a browser does not list."""
+    if folder.startswith("models--"):
+        model = folder.removeprefix("models--").replace("--", "/")
+        return f"a browser cannot read the Hugging Face cache. Add {model} by name."
+    return "no tokenizer file is directly in this folder."
 
 
 def _needed(names: list[str]) -> list[str]:

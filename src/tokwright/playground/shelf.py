@@ -73,9 +73,9 @@ class Shelf:
         with self._lock:
             entry = self._added_entry(key)
             if not name:
-                raise TokwrightError("a tokenizer needs a name")
+                raise TokwrightError("A tokenizer needs a name")
             if name != entry.panel.tokenizer.name and not self._is_free(name):
-                raise TokwrightError(f"another tokenizer is named {name}")
+                raise TokwrightError(f"Another tokenizer is named {name}")
             entry.panel.tokenizer = replace(entry.panel.tokenizer, name=name)
             return entry.description
 

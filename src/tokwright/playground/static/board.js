@@ -2,6 +2,7 @@
 
 import { lines, post } from "./api.js";
 import { cellsOf, markDifferences } from "./cells.js";
+import { staggerCounts } from "./counts.js";
 import { byId } from "./dom.js";
 import { notify, withdraw } from "./notices.js";
 import { Panel } from "./panel.js";
@@ -129,7 +130,7 @@ export class Board {
       panel.draw(most);
       panel.busy = panel.question !== this.#question;
     }
-    for (const panel of answered) panel.arrange();
+    staggerCounts(answered.flatMap((panel) => panel.paragraphs));
     byId("stepper").ariaBusy = !this.isSettled;
     this.on.drawn();
   }

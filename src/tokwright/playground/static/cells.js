@@ -5,24 +5,27 @@ const COLOURS = 6;
 /** `base` is the place in the text that the reply counts from. */
 export function cellsOf(reply, base, causes) {
   const { text, edges, token_edges: tokenEdges, byte_edges: byteEdges, message } = reply;
+  // Bytes are shown for one cell at a time, so they are looked up only then.
+  function hexOf(k) {
+    const token = this.first - reply.first + k;
+    return reply.hex.slice(2 * byteEdges[token], 2 * byteEdges[token + 1]);
+  }
   const own = reply.causes.map((cause, i) => {
     const first = tokenEdges[i];
-    const ids = reply.ids.slice(first, tokenEdges[i + 1]);
-    const bytes = ids.map((_, k) => reply.hex.slice(2 * byteEdges[first + k], 2 * byteEdges[first + k + 1]));
     return {
       start: base + edges[i],
       end: base + edges[i + 1],
       text: text.slice(edges[i] - edges[0], edges[i + 1] - edges[0]),
       first: reply.first + first,
-      ids,
-      bytes,
+      ids: reply.ids.slice(first, tokenEdges[i + 1]),
+      hexOf,
       cause: causes[cause],
       // A template's cells, like BOS and EOS, stand for nothing that was typed.
       around: i < message[0] || i >= message[1],
     };
   });
   const wrapping = (at) => ({ id, label, hex }) => {
-    return { start: base + at, end: base + at, text: "", ids: [id], bytes: [hex], label, around: true };
+    return { start: base + at, end: base + at, text: "", ids: [id], hexOf: () => hex, label, around: true };
   };
   const cells = [...reply.before.map(wrapping(edges[0])), ...own, ...reply.after.map(wrapping(edges.at(-1)))];
   // A colour follows from the text, so that a keystroke repaints only its own neighbourhood.

@@ -10,39 +10,46 @@ const UNSEEN = /[\p{Cc}\p{Z}\p{Bidi_Control}\u00ad\u200b\u2060\ufeff]|^[\u200c\u
 export function drawCells(box, paragraphs, cells) {
   const wanted = [[]];
   for (const cell of cells) {
+    cell.key ??= `${cell.ids.length} ${cell.label} ${cell.text}`;
     wanted.at(-1).push(cell);
     if (cell.text.endsWith("\n")) wanted.push([]);
   }
-  const keyOf = (cell) => `${cell.ids.length} ${cell.label} ${cell.text}`;
   const filled = wanted.filter((group) => group.length);
-  patch(box, paragraphs, filled, (group) => group.map(keyOf).join(), () => {
-    return Object.assign(make("div", "paragraph"), { role: "none" });
-  });
-  return paragraphs.flatMap(({ element, parts }, i) => {
-    patch(element, parts, filled[i], keyOf, drawCell);
-    return parts.map(({ element }, k) => {
+  patch(box, paragraphs, filled, isSameParagraph, drawParagraph);
+  const elements = [];
+  paragraphs.forEach((paragraph, i) => {
+    if (!isSameParagraph(paragraph, filled[i])) {
+      patch(paragraph.element, paragraph.parts, filled[i], isSameCell, drawCell);
+      paragraph.isArranged = false;
+    }
+    paragraph.parts.forEach((part, k) => {
       const look = classOf(filled[i][k]);
-      if (element.className !== look) element.className = look;
-      return element;
+      if (part.look !== look) part.element.className = part.look = look;
+      elements.push(part.element);
     });
   });
+  return elements;
 }
 
+const isSameCell = (part, cell) => part.key === cell.key;
+const isSameParagraph = ({ parts }, cells) => parts.length === cells.length && parts.every((part, i) => isSameCell(part, cells[i]));
+
 /** Replace only the children between the unchanged start and the unchanged end. */
-function patch(parent, drawn, items, keyOf, draw) {
-  const keys = items.map(keyOf);
-  const shorter = Math.min(keys.length, drawn.length);
+function patch(parent, drawn, items, isSame, draw) {
+  const shorter = Math.min(items.length, drawn.length);
   let [head, tail] = [0, 0];
-  while (head < shorter && keys[head] === drawn[head].key) head++;
-  while (head + tail < shorter && keys.at(-1 - tail) === drawn.at(-1 - tail).key) tail++;
+  while (head < shorter && isSame(drawn[head], items[head])) head++;
+  while (head + tail < shorter && isSame(drawn.at(-1 - tail), items.at(-1 - tail))) tail++;
   // A paragraph that has changed is kept, to be patched in its turn.
-  for (; head + tail < shorter && drawn[head].parts.length; head++) drawn[head].key = keys[head];
-  const fresh = items.slice(head, items.length - tail).map((item, i) => {
-    return { key: keys[head + i], element: draw(item), parts: [] };
-  });
+  while (head + tail < shorter && drawn[head].parts) head++;
+  const fresh = items.slice(head, items.length - tail).map(draw);
   const next = tail ? drawn.at(-tail).element : null;
   for (const { element } of drawn.splice(head, drawn.length - head - tail, ...fresh)) element.remove();
   for (const { element } of fresh) parent.insertBefore(element, next);
+}
+
+function drawParagraph() {
+  return { element: Object.assign(make("div", "paragraph"), { role: "none" }), parts: [] };
 }
 
 function classOf(cell) {
@@ -57,10 +64,10 @@ function classOf(cell) {
 }
 
 function drawCell(cell) {
-  const element = make("span", classOf(cell), ...contentOf(cell));
+  const element = make("span", "", ...contentOf(cell));
   element.role = "option";
   if (cell.ids.length > 1) showCount(element, cell.ids.length);
-  return element;
+  return { element, key: cell.key, count: cell.ids.length };
 }
 
 export function contentOf({ text, label }) {

@@ -3,6 +3,8 @@
 import { byId, counted, write } from "./dom.js";
 import { notify, withdraw } from "./notices.js";
 
+// The blocks that Unicode sets aside for right-to-left scripts, in UTF-16, and the mark U+200F.
+const RIGHT_TO_LEFT = /[\u0590-\u08ff\u200f\ufb1d-\ufdff\ufe70-\ufefc\ud802\ud803\ud83a\ud83b]/;
 const encoder = new TextEncoder();
 const bytesIn = (text) => encoder.encode(text).length;
 
@@ -11,13 +13,18 @@ export class Editor {
   text = "";
   bytes = 0;
   #box = byId("text");
+  #hasReturns = false;
 
   /** `on` has edited(growth), for a change of so many UTF-16 units, and moved(caret). */
   constructor(limit, on) {
     this.limit = limit;
     this.on = on;
     const box = this.#box;
-    box.addEventListener("beforeinput", (event) => this.#refuseExcess(event));
+    box.addEventListener("beforeinput", (event) => {
+      this.#refuseExcess(event);
+      // After the paste, this would lay all of it out a second time.
+      if (RIGHT_TO_LEFT.test(event.data ?? "")) box.classList.add("two-way");
+    });
     box.addEventListener("input", () => this.#take(box.value));
     for (const kind of ["selectionchange", "click"]) {
       box.addEventListener(kind, () => {
@@ -36,6 +43,7 @@ export class Editor {
 
   get caret() {
     let place = this.#box.selectionEnd;
+    if (!this.#hasReturns) return place;
     for (const { index } of this.text.matchAll(/\r\n/g)) if (index < place) place++;
     return place;
   }
@@ -66,15 +74,17 @@ export class Editor {
   #take(text) {
     const growth = text.length - this.text.length;
     [this.text, this.bytes] = [text.toWellFormed(), bytesIn(text)];
+    this.#hasReturns = text.includes("\r");
+    this.#box.classList.toggle("two-way", RIGHT_TO_LEFT.test(text));
     write(byId("size"), counted(this.bytes, "byte"));
     withdraw("text");
     this.on.edited(growth);
   }
 
   #refuseExcess(event) {
-    const { selectionStart, selectionEnd, value } = this.#box;
     const added = bytesIn(event.data ?? "");
     if (!added || this.bytes + added <= this.limit) return;
+    const { selectionStart, selectionEnd, value } = this.#box;
     if (this.bytes + added - bytesIn(value.slice(selectionStart, selectionEnd)) <= this.limit) return;
     event.preventDefault();
     notify("text", `That would take the text past the limit of ${this.limit >> 20} MiB. Nothing was changed.`);

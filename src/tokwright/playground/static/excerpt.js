@@ -2,8 +2,9 @@
 
 import { byId, number, write } from "./dom.js";
 
-const PART = 4000;
-const LONGEST = 2 * PART;
+const PART = 2000;
+// A text of up to this length is shown whole.
+const LONGEST = 8000;
 // How near an end of the part the caret may come before the part moves.
 const MARGIN = 200;
 

@@ -31,7 +31,7 @@ export function readOut(cell) {
   byId("legend").hidden = Boolean(cell);
   if (!cell) return byId("readout").replaceChildren();
   const tokens = cell.ids.slice(0, MOST_TOKENS).map((id, i) => {
-    return make("span", "token", make("b", "", `${id}`), " ", spacedHex(cell.bytes[i]));
+    return make("span", "token", make("b", "", `${id}`), " ", spacedHex(cell.hexOf(i)));
   });
   const cause = make("span", "dim", CAUSES[cell.cause] ?? (cell.around ? "No part of the text." : ""));
   byId("readout").replaceChildren(sample(cell), make("span", "", counted(cell.ids.length, "token")), ...tokens, cause);

@@ -6,6 +6,9 @@ import { inform, notify, withdraw } from "./notices.js";
 
 // A GGUF file's tokenizer is in its first few megabytes, and the rest is weights.
 const GGUF_HEAD_BYTES = 64 << 20;
+const NO_FILES =
+  "The browser sees no file in that folder. It skips symbolic links, such as those in the Hugging Face cache: " +
+  "add such a model by its id, or drop the files themselves.";
 
 export class Intake {
   /** `added` is given each new tokenizer's description. */
@@ -50,6 +53,7 @@ export class Intake {
         if (files.has(path)) throw new Error(`Two of these are named ${path}. Drop them one at a time.`);
         files.set(path, open);
       }
+      if ([...files.keys()].every((path) => path.endsWith("/"))) throw new Error(NO_FILES);
       const { uploads, notes } = await ask("plan", [...files.keys()]);
       if (notes.length) inform("outcome:notes", notes.join("\n"));
       for (const each of uploads) await this.#add(each.name, (pattern) => this.#upload(each, files, pattern));

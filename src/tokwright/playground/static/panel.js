@@ -1,15 +1,13 @@
 // One tokenizer's card.
 
 import { reachOf } from "./cells.js";
-import { staggerCounts } from "./counts.js";
-import { byId, fromTemplate, write } from "./dom.js";
+import { byId, fromTemplate } from "./dom.js";
 import { drawCells } from "./draw.js";
+import { IdList } from "./ids.js";
 import { wordsOf } from "./notices.js";
 import { Summary } from "./summary.js";
 
 const STALE_MS = 300;
-const litIds = new Highlight();
-CSS.highlights.set("lit", litIds);
 let panelsMade = 0;
 
 export class Panel {
@@ -20,20 +18,19 @@ export class Panel {
   /** The last reply about the whole text. */
   totals = null;
   active = 0;
+  /** What is drawn: each has its element, and a part for each cell. */
+  paragraphs = [];
   #summary;
-  #paragraphs = [];
   #elements = [];
   #staleTimer = null;
   #lit = [];
-  #litRange = new Range();
-  #idStarts = [];
   #activeId = `active-${panelsMade++}`;
 
   /** `on` has the `cursor`, copy(key, whole, button) and rename(key, name). */
   constructor(on) {
     this.element = fromTemplate("panel");
     this.pieces = this.#part("pieces");
-    this.ids = this.#part("ids");
+    this.ids = new IdList(this.#part("ids"));
     this.#summary = new Summary(this.#part("summary"), {
       seek: (cause, direction) => on.cursor.jump(direction, this, cause),
       rename: (name) => on.rename(this.about.key, name),
@@ -60,14 +57,9 @@ export class Panel {
 
   #listenToMouse(cursor) {
     const inPieces = (event) => this.#elements.indexOf(event.target.closest(".cell"));
-    const inIds = ({ clientX, clientY }) => {
-      const caret = document.caretPositionFromPoint?.(clientX, clientY);
-      if (caret?.offsetNode !== this.ids.firstChild) return -1;
-      return this.#idStarts.findLastIndex((start, i) => start <= caret.offset && this.cells[i]);
-    };
     for (const [area, moved, find] of [
       [this.pieces, "mouseover", inPieces],
-      [this.ids, "mousemove", inIds],
+      [this.ids.element, "mousemove", (event) => this.ids.indexAt(event)],
     ]) {
       area.addEventListener(moved, (event) => find(event) >= 0 && cursor.point(this, find(event)));
       area.addEventListener("mouseleave", () => cursor.leave());
@@ -137,23 +129,8 @@ export class Panel {
     this.element.classList.toggle("draft", this.question.draft);
     if (this.totals) this.#summary.draw(this.totals, most);
     this.light(null);
-    this.#elements = drawCells(this.pieces, this.#paragraphs, this.cells);
-    this.#drawIds();
-  }
-
-  /** This measures, so it is best done when every panel has been drawn. */
-  arrange() {
-    staggerCounts(this.#elements, this.cells);
-  }
-
-  #drawIds() {
-    let listing = "";
-    this.#idStarts = [0];
-    for (const { ids } of this.cells) {
-      for (const id of ids) listing += `${id} `;
-      this.#idStarts.push(listing.length);
-    }
-    write(this.ids, listing);
+    this.#elements = drawCells(this.pieces, this.paragraphs, this.cells);
+    this.ids.draw(this.cells);
   }
 
   activate(index) {
@@ -172,17 +149,12 @@ export class Panel {
   /** Light the cells that overlap a span, and their ids. Returns the first one's index. */
   light(span) {
     for (const element of this.#lit) element.classList.remove("lit");
-    litIds.delete(this.#litRange);
     const overlaps = (cell) => !cell.around && !span.around && cell.start < span.end && span.start < cell.end;
     const touches = (cell) => cell === span || overlaps(cell);
     const [first, last] = span ? [this.cells.findIndex(touches), this.cells.findLastIndex(touches)] : [-1, -1];
     this.#lit = first < 0 ? [] : this.#elements.slice(first, last + 1);
     for (const element of this.#lit) element.classList.add("lit");
-    if (this.#idStarts[last + 1] > this.#idStarts[first]) {
-      this.#litRange.setStart(this.ids.firstChild, this.#idStarts[first]);
-      this.#litRange.setEnd(this.ids.firstChild, this.#idStarts[last + 1] - 1);
-      litIds.add(this.#litRange);
-    }
+    this.ids.light(first, last);
     return first;
   }
 
@@ -192,11 +164,8 @@ export class Panel {
     if (!element) return;
     scrollTo(this.pieces, element);
     if (inPage) element.scrollIntoView({ block: "nearest" });
-    if (!this.cells[index].ids.length) return;
-    const ids = new Range();
-    ids.setStart(this.ids.firstChild, this.#idStarts[index]);
-    ids.setEnd(this.ids.firstChild, this.#idStarts[index] + 1);
-    scrollTo(this.ids, ids);
+    const ids = this.ids.rangeOf(index, index);
+    if (ids) scrollTo(this.ids.element, ids);
   }
 }
 
