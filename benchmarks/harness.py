@@ -1,5 +1,6 @@
 """Whole-process timing, side by side. The other scripts here are built on it."""
 
+import compileall
 import json
 import lzma
 import os
@@ -27,6 +28,9 @@ _HUB = {
     "mbert": "google-bert/bert-base-multilingual-cased",
     "xlmr": "FacebookAI/xlm-roberta-base",
 }
+
+# An install compiles the sources, and a checkout may have been told not to.
+compileall.compile_dir(ROOT / "src", quiet=1)
 
 Command = list[str | Path]
 

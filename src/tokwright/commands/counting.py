@@ -1,5 +1,7 @@
 """Whether a command counts with the tokenizers' own libraries or with our kernels."""
 
+import threading
+from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
@@ -26,4 +28,14 @@ def with_counter(workers: Workers, counter: CounterName, text: Corpus | int) -> 
 
 def load_for_counting(specs: object, pattern: str | None, workers: Workers) -> list[Tokenizer]:
     """On kernels, a library is given a tokenizer only if it turns out to be needed."""
-    return list(map(workers.counting, load_all(specs, pattern, build=not workers.kernels)))
+    loaded = list(map(workers.counting, load_all(specs, pattern, build=not workers.kernels)))
+    if workers.kernels:
+        threading.Thread(target=_build_tables, args=(loaded,)).start()
+    return loaded
+
+
+def _build_tables(tokenizers: list[Tokenizer]) -> None:
+    """This goes on while the first shards are read and cut."""
+    for tokenizer in tokenizers:
+        with suppress(Exception):  # The count will meet the same fault, and report it.
+            tokenizer.encoder.uses_kernels("text")

@@ -155,7 +155,7 @@ def merge_long(symbols: Symbols, pairs: Pairs, first: int, last: int, tree: Arra
     while tree[1] >> 32 != _NO_RANK:
         joined = tree[1] & _LOW
         left, gone = _join(symbols, pairs, joined)
-        for at in (np.int64(left), joined, np.int64(gone)):
+        for at in (int(np.int64(left)), joined, int(np.int64(gone))):
             node = size + at - first
             tree[node] = np.int64(symbols.ranks[at] >> _LANE_BITS) << 32 | at
             least = tree[node]
