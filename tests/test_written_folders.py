@@ -1,5 +1,7 @@
 """What `equalize`, `convert` and `train` write, as `AutoTokenizer` reads it."""
 
+import itertools
+
 import folders
 import gguf
 import pytest
@@ -25,6 +27,7 @@ from tokwright import TokwrightError
 from tokwright.build.carried import carried_by
 from tokwright.build.change import Change, Moved, Removed
 from tokwright.build.folder import folder_of
+from tokwright.tokenizer.encode.cuts import safe_cut
 from tokwright.tokenizer.formats import classes
 
 CONFIG = "tokenizer_config.json"
@@ -311,3 +314,16 @@ def test_a_special_token_may_begin_with_a_marker(tmp_path):
     before, after = tokwright.load(source), tokwright.load(tmp_path / "out")
     for text in ("▁<PRE> the ▁<SUF>cat ▁<MID>", " the▁<EOT> cat"):
         assert after.encode(text, "parse") == before.encode(text, "parse")
+
+
+@pytest.mark.parametrize("legacy", [False, True])
+@pytest.mark.parametrize("specials", ["text", "parse"])
+def test_a_converted_llama_folder_is_counted_in_chunks(tmp_path, legacy, specials):
+    source = tokwright.load(chat_llama(tmp_path / "source", legacy=legacy))
+    tokwright.convert(source, "hf", f"{tmp_path}/out/")
+    saved = tokwright.load(tmp_path / "out")
+    assert safe_cut(saved.definition, specials) is not None
+    parts = [" ", "▁", "the", " cat", "zorvak", "<|im_end|>", "\n"]
+    texts = ["".join(chosen) for chosen in itertools.product(parts, repeat=4)]
+    [row] = tokwright.compare(saved, {"en": texts}, specials=specials).rows
+    assert row["tokens"] == sum(len(source.encode(text, specials)) for text in texts)

@@ -16,7 +16,7 @@ from tokwright.tokenizer.formats.charsmap_steps import is_guard
 from tokwright.tokenizer.model.definition import Definition
 from tokwright.tokenizer.model.models import BPE
 from tokwright.tokenizer.model.patterns import at_a_space
-from tokwright.tokenizer.model.pipeline import MARKER, TRIM, Pipeline
+from tokwright.tokenizer.model.pipeline import MARKER, TRIM, Pipeline, doubles_leading
 
 # Characters that a normalizer may delete or turn into a space. No cut touches one.
 FRAGILE = rf"[\s\p{{Cc}}\p{{Cf}}\ufffd{MARKER}]"
@@ -94,6 +94,8 @@ def _normalizes_locally(definition: Definition) -> bool:
     def is_local(step: Json) -> bool:
         if is_guard(step):  # It looks only at a mark and the letters before it.
             return True
+        if _keeps_a_leading_space(step):  # No chunk begins with a space but a document's first.
+            return definition.chunk_prefix != " "
         if step == TRIM:
             return (
                 definition.chunk_prefix != " "
@@ -198,4 +200,9 @@ def _rewrites_letters(pipeline: Pipeline) -> bool:
     return any(
         step["type"] != "Prepend" and step.get("pattern") != {"String": " "}
         for step in pipeline.normalizers
+        if not _keeps_a_leading_space(step)
     )
+
+
+def _keeps_a_leading_space(step: Json) -> bool:
+    return doubles_leading(step, " ") or doubles_leading(step, MARKER)

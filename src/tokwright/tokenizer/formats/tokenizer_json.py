@@ -54,14 +54,14 @@ def of_fields(fields: Fields) -> Definition:
 
 
 def _typed(model: _Model) -> Model:
-    vocab, prefix = model.vocab.copy(), model.continuing_subword_prefix or ""
+    vocab, prefix = _compact(model.vocab), model.continuing_subword_prefix or ""
     match model.type or _infer_type(model):
         case "BPE":
             if not model.merges:
                 raise TokwrightError("its BPE model has no merges")
             return ListedBPE(
                 vocab=vocab,
-                listed=model.merges.copy(),
+                listed=_compact(model.merges),
                 unknown_token=model.unk_token,
                 prefix=prefix,
                 suffix=model.end_of_word_suffix or "",
@@ -83,6 +83,11 @@ def _typed(model: _Model) -> Model:
         case "WordLevel":
             return WordLevel(vocab=vocab, unknown_token=model.unk_token)
     raise TokwrightError(f"its model is {model.type!r}, not BPE, Unigram, WordPiece or WordLevel")
+
+
+def _compact(raw: msgspec.Raw) -> msgspec.Raw:
+    """A copy without the file's indentation, which can be two thirds of it."""
+    return msgspec.Raw(msgspec.json.format(raw, indent=-1))
 
 
 def _infer_type(model: _Model) -> str:
