@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import pairwise
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -71,9 +72,11 @@ def engine_of(words, merges=(), tokens=ATOMS):
     return Merger(Ragged.of_ints(atoms), np.array(weights), np.array(groups), GROUPS, tokens, table)
 
 
+@pytest.mark.parametrize("unfiled", [3, 1000])
 @given(WORDS, st.lists(st.tuples(st.booleans(), st.integers(0, 99)), max_size=30))
-def test_merging_and_deleting_agree_with_a_plain_bpe(words, steps):
-    engine, merges = engine_of(words), []
+def test_merging_and_deleting_agree_with_a_plain_bpe(unfiled, words, steps):
+    with patch("tokwright.build.merger._MAX_UNFILED", unfiled):
+        engine, merges = engine_of(words), []
     for deletes, choice in steps:
         parts = {part for merge in merges for part in merge[:2]}
         leaves = [merge for merge in merges if merge[2] not in parts]

@@ -255,3 +255,16 @@ def test_a_group_without_parallel_text_gets_a_share_of_the_merges(
     owners = {letter: name[0] for name, [text] in corpus.items() for letter in text.encode()}
     assert "".join(owners[token[0]] for token in learned(tmp_path)) == turns
     assert "The dev set has no code" in result.notes[-1]
+
+
+def test_unaligned_training_text_has_no_cost_per_document(tmp_path):
+    corpus = {"en": ["a", "xy", "b"], "zh": ["c", "", "d"]}
+    options = {"parallel": True, "objective": "compression"}
+    result = tokwright.train(corpus, output=tmp_path, vocab_size=257, **options)
+    assert [(row["tokens"], row["cost"]) for row in result.rows] == [(3, None), (2, None)]
+
+
+def test_the_signature_names_the_counter_as_the_folder_on_kernels_does(tmp_path):
+    result = tokwright.train(TWO, output=tmp_path, vocab_size=262, counter="kernels")
+    loaded = tokwright.load(tmp_path, name=str(tmp_path))
+    assert result.signature["tokenizers"] == [loaded.on_kernels.signature()]

@@ -6,13 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from tokwright.build import merge_kernels as kernels
-from tokwright.build.merge_kernels import EDGE, MAX_GROUPS, Costs, State
+from tokwright.build import merge_tables as tables
+from tokwright.build.merge_kernels import Costs
+from tokwright.build.merge_tables import EDGE, MAX_GROUPS, State
 from tokwright.build.segment_kernels import Rules, Words, segment
 from tokwright.core.errors import TokwrightError
-from tokwright.core.ragged import Array, Ragged
+from tokwright.core.ragged import Array, Ragged, grown
 
 _MAX_ATOMS = (1 << 31) - 1
 _BATCH_ATOMS = 1 << 16
+_MAX_UNFILED = 1 << 20
+_FIRST_FLOOR = 1 << 20
 
 
 class Merger:
@@ -40,25 +44,29 @@ class Merger:
         self.token_count = token_count
         self._atoms, self._whole, self._groups = atoms, whole, groups
         self._rule_count = len(merges) + 1
-        tokens = np.zeros(token_count, kernels.TOKEN)
+        tokens = np.zeros(token_count, tables.TOKEN)
         tokens["width"], tokens["alive"] = 1, True
-        records = np.zeros(self._rule_count, kernels.RULE)
+        records = np.zeros(self._rule_count, tables.RULE)
         records["key"][1:], records["token"][1:] = merges[:, 0] << 24 | merges[:, 1], merges[:, 2]
         self._rules = Rules(*_enlarged(records, self._rule_count, 0), tokens)
         self._state = State(
-            np.zeros(len(atoms.values), kernels.CELL),
+            np.zeros(len(atoms.values), tables.CELL),
             weights,
-            *_enlarged(np.zeros(1, kernels.PAIR), 1, 0),
-            np.zeros(1, kernels.NODE),
+            np.empty(_MAX_UNFILED, tables.LINK),
+            # Real text needs less than this, and pages that are never touched cost nothing.
+            np.zeros(len(atoms.values) + 1, tables.RUN),
+            np.empty(3 * len(atoms.values) + 1, np.int32),
+            *_enlarged(np.zeros(1, tables.PAIR), 1, 0),
+            np.zeros(1, tables.NODE),
             np.zeros(group_count, np.int64),
             tokens,
             np.zeros(group_count, np.int64),
-            np.ones(1, kernels.USED),
+            np.ones(1, tables.USED),
         )
+        self._state.used["links"], self._state.used["floor"] = 0, _FIRST_FLOOR
         self.totals = self._state.totals
         """Each group's number of tokens, kept up to date."""
         self._indexed = self._rule_count
-        # Real text needs about this much, and pages that are never touched cost nothing.
         self._make_room(len(atoms.values) // 8)
         stops = np.searchsorted(atoms.offsets, np.arange(0, len(atoms.values), _BATCH_ATOMS))
         unmerged = len(merges) == 0 and (whole is None or whole.max(initial=-1) < 0)
@@ -163,7 +171,7 @@ class Merger:
 
     def _segment(self, words: Words, rows: Array) -> tuple[Array, Array, Array]:
         if self._indexed < self._rule_count:
-            kernels.index(self._rules.slots, self._rules.records, self._indexed, self._rule_count)
+            tables.index(self._rules.slots, self._rules.records, self._indexed, self._rule_count)
             self._indexed = self._rule_count
         return segment(self._rules, words, rows)
 
@@ -179,9 +187,13 @@ class Merger:
         )
 
     def _make_room(self, links: int) -> None:
-        """Every pair has had a node, so where the nodes fit the pairs do."""
         state = self._state
-        pair_count, node_count, _ = state.used.item(0)
+        pair_count, node_count, _, unfiled, run_count, place_count, _ = state.used.item(0)
+        runs = state.runs
+        if run_count + unfiled + links > len(runs):
+            runs = _copied(runs[:run_count], 2 * (run_count + unfiled + links))
+        places = grown(state.places, place_count, unfiled + links)
+        self._state = state = state._replace(runs=runs, places=places)
         if node_count + links > len(state.nodes):
             pairs, slots = _enlarged(state.pairs, pair_count, node_count + links)
             nodes = _copied(state.nodes[:node_count], len(pairs))
@@ -211,5 +223,5 @@ def _enlarged(records: Array, used: int, wanted: int) -> tuple[Array, Array]:
     """The records with room for more, and a hash table of them that stays half empty."""
     size = 1 << max(used, wanted).bit_length()
     larger, slots = _copied(records[:used], size), np.zeros(2 * size, np.int32)
-    kernels.index(slots, larger, 1, used)
+    tables.index(slots, larger, 1, used)
     return larger, slots

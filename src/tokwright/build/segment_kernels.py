@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokwright.build.merge_kernels import NEVER, key_of, slot_of
+from tokwright.build.merge_tables import NEVER, key_of, slot_of
 from tokwright.core.jit import helper, kernel
 from tokwright.core.ragged import Array
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 
 from tokwright.build.leaves import Leaves
-from tokwright.build.merge_kernels import EDGE
+from tokwright.build.merge_tables import EDGE
 from tokwright.commands.equalize.balance import TOLERANCE, Goal
 from tokwright.core.ragged import Array
 

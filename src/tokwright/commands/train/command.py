@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack
 
 from tokwright.build.carried import TOKENIZER, Carried
 from tokwright.build.costs import Rereadable, compared_groups
@@ -143,6 +143,9 @@ def train(
         # Only the judging needs aligned text, so that part becomes the dev set.
         whole = read_text(training.unaligned(), recipe, specials, workers, None)
         texts |= {"dev": texts["corpus"], "corpus": whole}
+    if said_parallel and len(set(texts["corpus"].units.values())) > 1:
+        # With gaps, the groups' documents do not say the same, so their costs cannot be compared.
+        texts["corpus"] = replace(texts["corpus"], units={})
     several = len(compared_groups(training)) > 1
     objective = objective or ("fair" if is_parallel and several else "compression")
     words, phrases = goals_of(texts["corpus"], texts.get("dev"), objective, weights, cost_unit)
@@ -152,9 +155,9 @@ def train(
     splits = [split for split in ("corpus", "dev", "held_out") if split in texts]
     rows = [row for split in splits for row in group_rows(split, texts[split], models, workers)]
     curve = curve_of(rows, models)
-    data = {
+    data: dict[str, Any] = {
         "signature": signature(
-            [workers.counting(model.saved) for model in models],
+            [model.saved for model in models],
             **training.conventions() | {"parallel": said_parallel},
             vocab_size=recipe.sizes[-1],
             objective=objective,
@@ -176,6 +179,10 @@ def train(
         "files": list(map(str, files)),
         "notes": _notes(recipe, texts, models) + _turn_notes(words),
     }
+    if workers.kernels:
+        # Kernels cover every byte-level BPE. To ask each tokenizer would build its tables.
+        for described in data["signature"]["tokenizers"]:
+            described["counter"] = "kernels"
     return Training.of(data, present.view)
 
 
