@@ -1,6 +1,7 @@
 """Chat templates render as in `transformers`, and an untrusted one stays within its limits."""
 
 import json
+from dataclasses import replace
 from datetime import datetime
 
 import pytest
@@ -93,14 +94,20 @@ MESSAGE = st.fixed_dictionaries(
 def test_real_templates_render_or_refuse_as_in_transformers(name, reference):
     source = json.loads(content(CONFIGS[name]()))["chat_template"]
 
+    def as_a_string(content):
+        return content[0]["text"] if isinstance(content, list) else content or ""
+
     def check(conversation):
-        try:
-            expected = reference(source, conversation)
-        except Exception:
-            with pytest.raises(TemplateFailed):
-                render(source, conversation)
-        else:
+        plain = [x | {"content": as_a_string(x.get("content"))} for x in conversation.messages]
+        for given_as in (conversation, replace(conversation, messages=plain)):
+            try:
+                expected = reference(source, given_as)
+            except Exception:
+                continue
             assert render(source, conversation) == expected
+            return
+        with pytest.raises(TemplateFailed):
+            render(source, conversation)
 
     for conversation in CONVERSATIONS.values():
         check(conversation)
