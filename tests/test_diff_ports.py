@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,7 @@ from support import hf_encoder
 
 import tokwright
 from tokwright import TokwrightError
+from tokwright.commands.diff.inputs import provoking
 from tokwright.playground import intake
 from tokwright.tokenizer.model.alphabet import ALPHABET
 from tokwright.tokenizer.model.pipeline import BYTE_LEVEL
@@ -71,6 +73,31 @@ def test_a_ports_fault_is_found_and_shrunk(port, fault, text, stage, specials):
     assert "B is mine" in result.render()
 
 
+def test_a_port_that_takes_contractions_in_any_case_is_caught_by_a_small_vocabulary(tmp_path):
+    model = MODEL | {"vocab": VOCAB | {"Mz": 257}, "merges": ["M z"]}
+    reference = document_with([], [BYTE_LEVEL | {"use_regex": True}], [], model, BYTE_LEVEL)
+    (tmp_path / "b.json").write_text(json.dumps(reference))
+    right = hf_encoder(reference)
+
+    def port(text):
+        return [i for part in re.split("(?<='M)(?=z)", text) for i in right(part)]
+
+    assert [row["text"] for row in tokwright.diff("b.json", port).differences] == ["'Mz"]
+    assert "'Mz" in provoking([tokwright.load("b.json")])["provoke:contractions"]
+
+
+def test_a_port_with_javascripts_idea_of_a_space_is_caught_by_a_small_vocabulary(tmp_path):
+    model = MODEL | {"vocab": VOCAB | {"ĠĠ": 257}, "merges": ["Ġ Ġ"]}
+    reference = document_with([], [BYTE_LEVEL | {"use_regex": True}], [], model, BYTE_LEVEL)
+    (tmp_path / "b.json").write_text(json.dumps(reference))
+    right = hf_encoder(reference)
+
+    def port(text):
+        return [i for part in re.split("(?<= )(?= \x85)", text) for i in right(part)]
+
+    assert [row["text"] for row in tokwright.diff("b.json", port).differences] == ["  \x85"]
+
+
 def test_a_program_may_be_either_side_or_both(cli, port):
     faulty = port("if 'fault' in sys.argv: text = text.lower()")
     for sides in ([faulty + " fault", "a.json"], [faulty + " fault", faulty]):
@@ -91,6 +118,8 @@ def test_a_port_gets_whole_documents_however_large(port):
     ("fault", "message"),
     [
         ("sys.exit('out of cheese')", "exited with status 1.*out of cheese"),
+        ("sys.exit('Error: no cheese' + '\\n    at f (a.js:1:2)' * 30)", "Error: no cheese"),
+        ("print(json.dumps([1] * 70 + [None])); continue", r"null.*\[70\]"),
         ("os.kill(os.getpid(), 9)", "killed by signal 9"),
         ("time.sleep(600)", "no answer in 1.5 s.*flush"),
         ("print('Loading...'); continue", "'Loading...', not a JSON list"),

@@ -41,6 +41,7 @@ _CLASSES = (
 _HEADS = (b"", b"\xc3", b"\xe4", b"\xe4\xb8", b"\xf0", b"\xf0\x9f", b"\xf0\x9f\x98")
 _TAILS = (b"", b"\xa0", b"\xa0\xa0", b"\x80\xa0", b"\x9f\x98\xa0", b"\x80\xa0\xa0")
 _JOINED_TOKENS = 20_000
+_TOKENS_PER_ENDING = 10
 _MOVED_MERGES = 1_000
 _DECODED_TOKENS = 400
 
@@ -53,7 +54,7 @@ def provoking(tokenizers: list[Tokenizer]) -> dict[str, list[str]]:
     groups = {
         "digits": _digits(),
         "whitespace": _whitespace(),
-        "contractions": _contractions(),
+        "contractions": _contractions(tokens),
         "characters": _characters(),
         "boundaries": map("".join, product(_CLASSES, repeat=3)),
         "pipeline": in_context(added | {x for side in tokenizers for x in _literals(side)}),
@@ -119,12 +120,22 @@ def _whitespace() -> Iterator[str]:
     runs = [char * size for char, size in product(" \t\n", _RUNS)]
     for run in (*runs, *_SPACES, *map("".join, product(_SPACES, repeat=2))):
         yield from (run, f"a{run}", f"{run}a", f"a{run}b", f".{run}1")
+    # Regex engines disagree on which of these are spaces, and that moves the end of a run.
+    for char, run in product(_SPACES + "\x1f\u180e\u200b\ufeff", ("  ", "\n\n", "..")):
+        yield from (f"a{run}{char}", f"a{char}{run}b")
 
 
-def _contractions() -> Iterator[str]:
+def _contractions(tokens: list[str]) -> Iterator[str]:
     for stem, mark, ending in product(("", "it", "IT", "we ", "1"), "'’", _ENDINGS):
         for cased in dict.fromkeys((ending, ending.upper(), ending.title())):
             yield from (stem + mark + cased, f"{stem}{mark}{cased}he{mark}")
+    # A cut after an ending changes the ids only where it falls inside a token, as in 'The.
+    starting = defaultdict(list)
+    for token in tokens:
+        for size in (1, 2):
+            if token[:size].lower() in _ENDINGS and len(token) > size:
+                starting[token[:size]].append(token)
+    yield from (f"'{token}" for found in starting.values() for token in found[:_TOKENS_PER_ENDING])
 
 
 def _characters() -> Iterator[str]:

@@ -134,9 +134,11 @@ class ProgramPort(Port):
             raise self.failure(text, error.fault, error.advice) from None
         try:
             return _decode_ids(line.removeprefix(codecs.BOM_UTF8))
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
             shown = shorten(line.decode(errors="replace").removesuffix("\r"), 60)
-            raise self.failure(text, f"printed {shown!r}, not a JSON list of ids,") from None
+            # The one wrong item of a long list is seldom in the part that is shown.
+            why = str(error) if isinstance(error, msgspec.ValidationError) else None
+            raise self.failure(text, f"printed {shown!r}, not a JSON list of ids,", why) from None
 
     def _refuse_more(self) -> None:
         if self._program.has_more:

@@ -2,6 +2,7 @@
 
 import os
 import queue
+import re
 import signal
 import subprocess
 import threading
@@ -17,6 +18,8 @@ from tokwright.core.errors import TokwrightError, blame
 _READ_BYTES = 64 << 10
 _WAITING_READS = 256
 _LAST_WORDS = 300
+# Node, Java, .NET and Rust print the cause of a crash first, and then such lines of their stack.
+_STACK_LINE = re.compile(r"^[ \t]+(?:at |\d+: ).*", re.MULTILINE)
 # How many seconds a program has to end once its input is closed.
 _GRACE = 2.0
 
@@ -129,7 +132,7 @@ class Program:
 
     def _last_words(self) -> str | None:
         self._error_reader.join(_GRACE)
-        words = " ".join(self._errors.decode(errors="replace").split())
+        words = " ".join(_STACK_LINE.sub("", self._errors.decode(errors="replace")).split())
         return f"its last words were {words[-_LAST_WORDS:]!r}" if words else None
 
     def _write(self) -> None:
