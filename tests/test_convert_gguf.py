@@ -1,6 +1,8 @@
 """`convert --to gguf`, judged by llama.cpp itself and by the `gguf` library."""
 
 import json
+import re
+from ast import literal_eval
 
 import gguf
 import llama_cpp
@@ -14,7 +16,7 @@ from test_llama_cpp import TEXTS
 
 import tokwright
 from tokwright import TokwrightError
-from tokwright.corpus.corpus import SAMPLE
+from tokwright.corpus.corpus import SAMPLE, Corpus
 from tokwright.tokenizer.model.patterns import PATTERNS, to_oniguruma
 from tokwright.tokenizer.model.pipeline import BYTE_LEVEL
 
@@ -93,14 +95,61 @@ def test_a_split_with_no_name_is_refused_with_the_nearest(cli, tmp_path):
     arguments = ("convert", source, "--to", "gguf", "-o", path := tmp_path / "a.gguf")
     status, out, err = cli(*arguments)
     assert (status, out, path.exists()) == (2, "", False)
-    assert (
-        "nearest is dbrx, which makes ['123', '4'] of '1234', where the source makes ['1234']"
-        in err
-    )
+    nearest, text = re.search(r"nearest is (\S+), which makes .* of ('.*'), where", err).groups()
+    assert cli(*arguments, "--pre", nearest).status == 1
+    text = literal_eval(text)
+    assert llama_cpp.encoder(path)(text) != hf_encoder(source)(text)
     status, out, _ = cli(*arguments, "--pre", "dbrx", "--format", "json")
     assert (status, {row["cause"] for row in json.loads(out)["differences"]}) == (1, {"split"})
     assert llama_cpp.encoder(path)("1234") == [257, 52]
     assert "must be one of" in cli(*arguments, "--pre", "gpt-9").err
+
+
+@pytest.fixture(scope="module")
+def words():
+    names = ("eng_Latn", "hin_Deva", "tam_Taml")
+    return {x: (SAMPLE / f"parallel/{x}.txt").read_text("utf-8").splitlines() for x in names}
+
+
+def test_the_nearest_name_to_trains_default_keeps_the_marks(tmp_path, words):
+    tokwright.train(words, vocab_size=600, output=tmp_path / "own")
+    with pytest.raises(TokwrightError, match="no pre-tokenizer") as raised:
+        tokwright.convert(tmp_path / "own", "gguf", path := tmp_path / "a.gguf")
+    nearest = re.search(r"--pre (\S+)", raised.value.advice)[1]
+    result = tokwright.convert(tmp_path / "own", "gguf", path, pre=nearest)
+    ours, theirs = hf_encoder(tmp_path / "own/tokenizer.json"), llama_cpp.encoder(path)
+    sample = [text for shard in Corpus().shards() for text in shard.texts()]
+    differing = sum(ours(text) != theirs(text) for text in sample)
+    assert f"on {differing or 'none'} of the built-in" in result.notes[0]
+    tokwright.convert(tmp_path / "own", "gguf", usual := tmp_path / "b.gguf", pre="gpt-4o")
+    under_usual = llama_cpp.encoder(usual)
+    assert differing < sum(ours(text) != under_usual(text) for text in sample)
+
+    # The way back gives the same vocabulary with llama.cpp's split.
+    tokwright.convert(path, "hf", back := tmp_path / "back.json")
+    assert list(map(hf_encoder(back), TEXTS)) == list(map(theirs, TEXTS))
+
+
+def test_the_pattern_that_the_refusal_advises_gives_llama_cpps_ids(tmp_path, words):
+    tokwright.train(words, vocab_size=600, output=tmp_path / "own", pattern="qwen35")
+    result = tokwright.convert(tmp_path / "own", "gguf", path := tmp_path / "a.gguf")
+    assert (result.pre, result.same) == ("qwen35", True)
+    assert tokwright.diff(tmp_path / "own", llama_cpp.program(path), text=LINES + TEXTS).same
+
+
+def test_llama_cpp_is_caught_taking_an_ordinary_token_for_special_by_its_name(tmp_path):
+    source = write_bpe(tmp_path / "a.json", ["< /", "s >", "</ s>"])
+    result = tokwright.convert(source, "gguf", path := tmp_path / "a.gguf")
+    assert {row["cause"] for row in result.differences} == {"added tokens"}
+    [found] = tokwright.diff(source, llama_cpp.program(path)).differences
+    assert (found["text"], found["specials"], found["ids_b"]) == ("</s>", "parse", [258])
+
+
+def test_a_mask_that_takes_its_space_gets_a_name_under_which_it_does(tmp_path):
+    added = [added_token(263, "<mask>") | {"lstrip": True}]
+    source = write_bpe(tmp_path / "a.json", MERGES, added=added)
+    result = tokwright.convert(source, "gguf", path := tmp_path / "a.gguf")
+    assert result.same and llama_cpp.encoder(path)("a <mask>", True) == [97, 263]
 
 
 def test_deepseeks_name_is_written_though_this_build_gets_a_tilde_wrong(tmp_path):
@@ -113,7 +162,7 @@ def test_deepseeks_name_is_written_though_this_build_gets_a_tilde_wrong(tmp_path
 
 
 def test_what_gguf_cannot_hold_is_named_and_is_what_llama_cpp_does(tmp_path):
-    added = [added_token(263, "<mask>") | {"lstrip": True}]
+    added = [added_token(263, "<hole>") | {"lstrip": True}]
     source = write_bpe(tmp_path / "a.json", MERGES, normalizers=[{"type": "NFC"}], added=added)
     result = tokwright.convert(source, "gguf", path := tmp_path / "a.gguf")
     assert {row["cause"] for row in result.differences} == {"normalizer", "added tokens"}

@@ -202,6 +202,23 @@ def test_mmbert_starts_each_line_with_a_marker(tiny):
     assert mmbert.encode("a a\na") == [3, 3, 2, 3]
 
 
+def test_whitespace_merges_the_characters_of_each_word(tiny):
+    tokens = ["a", "b", "ab", "中", "A", "i", "]", "-", "^", "\\"]
+    keys = {"model": "whitespace", "pre": "whitespace", "token_type": None, "merges": ["a b"]}
+    cased = tokwright.load(tiny(tokens=tokens, **keys))
+    assert cased.encode(" ab\u3000a b\nAb中 a?b ]-^\\") == [2, 0, 1, 4, 1, 3, 0, 1, 6, 7, 8, 9]
+    uncased = tokwright.load(tiny(tokens=tokens, **keys, **{"normalizer.lowercase": True}))
+    assert uncased.encode("Ab İ") == [2, 5]
+    with_bytes = tiny(tokens=[f"<0x{byte:02X}>" for byte in range(256)] + tokens, **keys)
+    assert tokwright.load(with_bytes).encode("ab a?b") == [258, 256, ord("?"), 257]
+
+
+def test_no_pattern_makes_soprano_byte_level(tiny):
+    for pattern in (None, "gpt2"):
+        with pytest.raises(TokwrightError, match=r"soprano.*tokenizer.json"):
+            tokwright.load(tiny(pre="soprano"), pattern=pattern)
+
+
 def test_bert_with_the_keys_of_later_builds(tiny):
     keys = {"model": "bert", "tokens": ["[UNK]", "▁É", "▁e"], "token_type": None}
     cased = tokwright.load(tiny(**keys, **{"normalizer.lowercase": False}))

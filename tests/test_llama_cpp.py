@@ -1,6 +1,7 @@
 """Our reading of GGUF files, against llama.cpp itself."""
 
 import random
+from dataclasses import replace
 from itertools import product
 from unicodedata import normalize
 
@@ -10,7 +11,9 @@ from support import content
 from test_gguf import TINY, vocab_file, write
 
 import tokwright
+from tokwright.commands.audit import chat_checks
 from tokwright.corpus.corpus import SAMPLE
+from tokwright.tokenizer.base import tokenizer_of
 from tokwright.tokenizer.formats import gguf_tokens
 from tokwright.tokenizer.formats.gguf_splits import SPLITS_OF_BUILD
 from tokwright.tokenizer.model.alphabet import ALPHABET
@@ -83,3 +86,28 @@ def test_some_names_decide_a_tokens_type(tmp_path, names, kind):
     ours, theirs = tokwright.load(path), llama_cpp.encoder(path)
     for name, mode in product(names, ("text", "parse")):
         assert ours.encode(name, mode) == theirs(name, mode == "parse"), (name, mode)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        *([name] for name in gguf_tokens._ENDS.split()),
+        *([name] for name in ("<|EOT|>", "<|eot|>", "<|end_of_turn|>", "<|END_OF_TURN_TOKEN|>")),
+        ["<|end|>", "<|return|>", "<|call|>"],
+        ["</s>", "<|tool_response>"],
+    ],
+    ids=lambda names: ascii(names[0]),
+)
+def test_a_turn_that_never_ends_is_serious_unless_llama_cpp_stops_at_it(tmp_path, names):
+    keys = {
+        "tokens": TINY["tokens"][:259] + names,
+        "token_type": [1] * 258 + [3] * (len(names) + 1),
+    }
+    path = write(tmp_path / "chat.gguf", TINY | keys | {"eos_token_id": 258})
+    template = "{% for m in messages %}{{ m.content }}" + names[0] + "{% endfor %}"
+    loaded = tokwright.load(path)
+    config = replace(loaded.config, chat_templates={"default": template})
+    chat = tokenizer_of(replace(loaded.definition, config=config), "chat", loaded.origin)
+    found = {x.check: x.severity for x in chat_checks.chat_template(chat)}
+    stops = 259 in llama_cpp.stop_ids(path, 260)
+    assert found["chat_eos"] == ("warning" if stops else "serious")

@@ -9,6 +9,7 @@ from tokwright.render.view import counted, listing
 from tokwright.tokenizer.base import Tokenizer
 from tokwright.tokenizer.chat.samples import CONVERSATIONS
 from tokwright.tokenizer.chat.template import ChatTemplate, TemplateFailed
+from tokwright.tokenizer.formats.gguf_tokens import ends_by_name
 
 _PLAIN = ("one turn", "generation prompt", "several turns")
 _MARKER = regex.compile(r"<+[^<>\s]{1,60}>+|\[/?[A-Za-z_]{3,60}\]")
@@ -91,8 +92,9 @@ def _endless_turn(tokenizer: Tokenizer, text: str) -> Iterator[Finding]:
         fault = f"{_MARKER.findall(ending)[0]}, which is no token and so cannot be an EOS"
     message = f"The chat template ends an answer with {fault}: generation runs on past it"
     severity: Severity = "serious"
-    if closers and tokenizer.format == "gguf":
-        severity, message = "warning", f"{message}, unless llama.cpp knows the token by its name"
+    known = ends_by_name(set(added.values())) if tokenizer.format == "gguf" else set()
+    if any(added[i] in known for i in closers):
+        severity, message = "warning", f"{message}, but not in llama.cpp, which knows it by name"
     yield Finding(severity, "chat_eos", f"{message}.", ending, ids=closers[:1])
 
 

@@ -1,8 +1,10 @@
 """A tokenizer as GGUF: which of llama.cpp's names splits as it does, and what cannot carry over."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
+from operator import ne
 
 from tokwright.build.carried import Carried
 from tokwright.build.folder import usual_roles
@@ -11,6 +13,8 @@ from tokwright.commands.diff.inputs import provoking
 from tokwright.commands.diff.result import Difference
 from tokwright.core.data import Json
 from tokwright.core.errors import TokwrightError, blame
+from tokwright.core.ragged import Ragged
+from tokwright.corpus.corpus import Corpus
 from tokwright.tokenizer.base import Tokenizer, tokenizer_of
 from tokwright.tokenizer.engines.chunks import Chunks
 from tokwright.tokenizer.engines.pretokens import Pretokenizer, Pretokens
@@ -19,6 +23,7 @@ from tokwright.tokenizer.formats.gguf_splits import (
     IGNORE_MERGES,
     LATER_SPLITS,
     SPLITS_OF_BUILD,
+    STRIP_MASK,
 )
 from tokwright.tokenizer.model.models import BPE, WordPiece
 from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, Pipeline, split_step
@@ -26,11 +31,14 @@ from tokwright.tokenizer.model.pipeline import BYTE_LEVEL, Pipeline, split_step
 # A file that gets this wrong gets most texts wrong, and is of no use.
 _PLAIN_TEXT = "The cat sat in London"
 _BERT_SPLIT = ({"type": "BertPreTokenizer"},)
+Patterns = tuple[str, ...]
+_EXACT, _FARTHEST = (0, 0), (sys.maxsize, 0)
 _EXPLANATIONS = {
-    "normalizer": "Normalizer: a GGUF file holds none but Unigram's rules, and llama.cpp has its "
-    "own way with accents and with the space before a text. Normalise a text before it gets there.",
+    "normalizer": "Normalizer: a GGUF file cannot hold the source's. llama.cpp applies none to a "
+    "BPE, and has its own way with BERT's accents and with the space before a text. Normalise a "
+    "text as the source does before llama.cpp gets it.",
     "added tokens": "Added tokens: llama.cpp decides by name that some are special, and has its "
-    "own way with the spaces beside them.",
+    "own way with the spaces beside them. This touches only a text that spells such a token.",
     "long word": "Long word: llama.cpp splits a word that is too long for the source.",
     "tied scores": CAUSES["tied scores"].explanation,
     "split": f"Split: llama.cpp build {BUILD} splits some texts otherwise under this name.",
@@ -40,8 +48,10 @@ _EXPLANATIONS = {
 @dataclass(frozen=True)
 class Split:
     name: str
-    may_differ: bool
+    may_differ: bool = False
     """Whether the user chose it, or it splits as the source does only in a later build."""
+    later: str | None = None
+    """A name that is nearer to the source in later builds than any is in ours."""
 
 
 def with_its_config(source: Tokenizer, carried: Carried) -> Tokenizer:
@@ -70,26 +80,72 @@ def choose_split(source: Tokenizer, chosen: str | None) -> Split | None:
             names = ", ".join(sorted(SPLITS_OF_BUILD))
             raise TokwrightError(f"--pre must be one of {names}, not {chosen!r}")
         return Split(chosen, may_differ=True)
+    return _nearest(source, model.ignore_merges)
 
-    texts = Chunks.of(chain.from_iterable(provoking([]).values()))
 
-    def splits(steps: tuple[Json, ...]) -> Pretokens:
+def _nearest(source: Tokenizer, ignore_merges: bool) -> Split:
+    misses = _misses(source)
+    strips_mask = any(x.content == "<mask>" and x.lstrip for x in source.pipeline.added_tokens)
+
+    def best(splits: dict[str, Patterns]) -> tuple[str, tuple[int, int]]:
+        name = min(
+            splits,
+            key=lambda name: (
+                misses.get(splits[name], _FARTHEST),
+                (name in IGNORE_MERGES) != ignore_merges,
+                (name in STRIP_MASK) != strips_mask,
+            ),
+        )
+        return name, misses.get(splits[name], _FARTHEST)
+
+    (name, distance), (later, later_distance) = best(SPLITS_OF_BUILD), best(LATER_SPLITS)
+    if later_distance >= distance:
+        return Split(name)
+    return Split(later, may_differ=True) if later_distance == _EXACT else Split(name, later=later)
+
+
+def _misses(source: Tokenizer) -> dict[Patterns, tuple[int, int]]:
+    """For each split of llama.cpp's, how many texts get other ids, and how many other pre-tokens.
+
+    If one is exact, it is the only one. Ids are counted on real text, as they are what matters.
+    """
+    sample = Chunks.of(_sample())
+    provoked = Chunks.of(chain.from_iterable(provoking([]).values()))
+
+    def split(steps: tuple[Json, ...], texts: Chunks) -> Pretokens:
         return Pretokenizer(Pipeline(pre_tokenizers=steps)).split(texts, "text")
 
-    wanted = splits(source.pipeline.pre_tokenizers)
-    candidates = [(name, patterns, False) for name, patterns in SPLITS_OF_BUILD.items()]
-    candidates += [(name, patterns, True) for name, patterns in LATER_SPLITS.items()]
-    misses: dict[tuple[str, ...], int] = {}
-    for patterns in dict.fromkeys(patterns for _, patterns, _ in candidates):
-        found = splits((*map(split_step, patterns), BYTE_LEVEL))
-        misses[patterns] = int((~wanted.equals(found)).sum())
-        if not misses[patterns]:
-            break
-    name, patterns, is_later = min(
-        (candidate for candidate in candidates if candidate[1] in misses),
-        key=lambda x: (misses[x[1]], (x[0] in IGNORE_MERGES) != model.ignore_merges),
-    )
-    return Split(name, may_differ=is_later and not misses[patterns])
+    def ids(pretokens: Pretokens) -> Ragged:
+        each = source.engine.segment(pretokens.texts)
+        return Ragged(each.values, each.offsets[pretokens.offsets])
+
+    own = source.pipeline.pre_tokenizers
+    wanted, wanted_if_provoked = split(own, sample), split(own, provoked)
+    found: dict[Patterns, tuple[Pretokens, int]] = {}
+    for patterns in dict.fromkeys((*SPLITS_OF_BUILD.values(), *LATER_SPLITS.values())):
+        steps = (*map(split_step, patterns), BYTE_LEVEL)
+        pretokens = split(steps, sample)
+        same = wanted.equals(pretokens)
+        if same.all():
+            same = wanted_if_provoked.equals(split(steps, provoked))
+            if same.all():
+                return {patterns: _EXACT}
+        found[patterns] = pretokens, int((~same).sum())
+    wanted_ids = ids(wanted)
+    return {
+        patterns: (int((~wanted_ids.equals(ids(pretokens))).sum()), other_splits)
+        for patterns, (pretokens, other_splits) in found.items()
+    }
+
+
+def _sample() -> list[str]:
+    return [text for shard in Corpus().shards() for text in shard.texts()]
+
+
+def _on_the_sample(source: Tokenizer, converted: Tokenizer) -> str:
+    texts = _sample()
+    differing = sum(map(ne, source.encode_batch(texts), converted.encode_batch(texts)))
+    return f"{differing or 'none'} of the built-in sample's {len(texts)} texts"
 
 
 def gguf_file(source: Tokenizer, split: Split | None) -> bytes:
@@ -123,23 +179,41 @@ def gguf_cause(
     if stage == "pre-tokenizer" and split:
         if split.may_differ:
             return "split"
-        ours, theirs = difference["pieces_a"][:8], difference["pieces_b"][:8]
-        raise TokwrightError(
-            f"no pre-tokenizer of llama.cpp {BUILD} splits as it does. The nearest is "
-            f"{split.name}, which makes {theirs} of {text[:60]!r}, where the source makes {ours}",
-            f"to accept that, add --pre {split.name}",
-        )
+        raise _no_such_split(source, converted, split, difference)
     if isinstance(source.model, WordPiece) and len(text) > source.model.max_word_chars:
         return "long word"
     ids = (side.encode(text, difference["specials"]) for side in (source, converted))
     return "tied scores" if has_tied_scores(source, *ids) else None
 
 
+def _no_such_split(
+    source: Tokenizer, converted: Tokenizer, nearest: Split, difference: Difference
+) -> TokwrightError:
+    ours, theirs = difference["pieces_a"][:8], difference["pieces_b"][:8]
+    later = f" (in later builds, {nearest.later} is nearer)" if nearest.later else ""
+    return TokwrightError(
+        f"no pre-tokenizer of llama.cpp {BUILD} splits as it does. The nearest is {nearest.name}, "
+        f"which makes {theirs} of {difference['text'][:60]!r}, where the source makes {ours}, and "
+        f"gives other ids on {_on_the_sample(source, converted)}{later}",
+        f"to accept that, add --pre {nearest.name} (a tokenizer that is trained with "
+        "--pattern qwen35 converts exactly)",
+    )
+
+
 def gguf_notes(source: Tokenizer, converted: Tokenizer, causes: set[str]) -> Iterator[str]:
+    if causes:
+        yield (
+            "Most of the checked texts are made to provoke a difference. The ids differ on "
+            f"{_on_the_sample(source, converted)}. To count on your own text, diff the two with "
+            "--corpus."
+        )
     yield from (explanation for cause, explanation in _EXPLANATIONS.items() if cause in causes)
     written = converted.config
     if not written.stop_ids and not isinstance(source.model, WordPiece):
-        yield "Nothing names an EOS token, so llama.cpp will take a default id for it."
+        yield (
+            "Nothing names an EOS token, so llama.cpp will take a default id for it, and stop "
+            "generating at that token. Name one as eos_token in the source's tokenizer_config.json."
+        )
     if lost := sorted(set(source.config.stop_ids).difference(written.stop_ids)):
         yield f"GGUF has no place for the further stop ids {lost}."
     if not source.pipeline.post_processor and source.definition.library != "tokenizers":

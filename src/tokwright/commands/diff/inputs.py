@@ -1,6 +1,7 @@
 """Inputs made from two vocabularies and pipelines to provoke a difference."""
 
 import random
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -40,6 +41,7 @@ _CLASSES = (
 # Bytes that complete a character which a token cuts off at its start or its end.
 _HEADS = (b"", b"\xc3", b"\xe4", b"\xe4\xb8", b"\xf0", b"\xf0\x9f", b"\xf0\x9f\x98")
 _TAILS = (b"", b"\xa0", b"\xa0\xa0", b"\x80\xa0", b"\x9f\x98\xa0", b"\x80\xa0\xa0")
+_MARKER = re.compile(rb"<[^<>\s]{2,}>|\[/?[A-Z_]{3,}\]")
 _JOINED_TOKENS = 20_000
 _TOKENS_PER_ENDING = 10
 _MOVED_MERGES = 1_000
@@ -77,6 +79,12 @@ def chats(tokenizers: list[Tokenizer]) -> list[str]:
             for conversation in CONVERSATIONS.values():
                 texts.add(template.render(conversation))
     return sorted(texts - {""})
+
+
+def lookalikes(tokenizers: list[Tokenizer]) -> set[str]:
+    """Tokens that a program may take for special by their names, as llama.cpp does with `</s>`."""
+    tokens = chain.from_iterable(side.vocabulary.tokens for side in tokenizers)
+    return set(_token_texts(set(filter(_MARKER.fullmatch, tokens))))
 
 
 def for_decoding(a: Tokenizer, b: Tokenizer) -> list[str]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from tokwright.commands.diff.differences import Pass, tally_texts
-from tokwright.commands.diff.inputs import chats, in_context, provoking
+from tokwright.commands.diff.inputs import chats, in_context, lookalikes, provoking
 from tokwright.commands.diff.pair import Pair, special_tokens
 from tokwright.commands.diff.ports import FunctionPort
 from tokwright.commands.diff.tally import DiffTally, tally
@@ -53,8 +53,9 @@ class Run:
         of_each = list(map(special_tokens, pair.tokenizers))
         is_port = not overlap or overlap["same_id"] == overlap["shared"] or of_each[0] == of_each[1]
         tokens = set().union(*of_each) if is_port else of_each[0] & of_each[1]
-        if tokens:
-            groups = {"provoke:specials-parsed": in_context(tokens)}
+        others = sorted(lookalikes(pair.tokenizers) - tokens) if pair.ports else []
+        if texts := in_context(tokens) + others:
+            groups = {"provoke:specials-parsed": texts}
             if is_port and (rendered := chats(pair.tokenizers)):
                 groups["provoke:chats"] = rendered
             parsing = replace(self, pair=replace(pair, specials="parse"))

@@ -3,12 +3,19 @@
 from dataclasses import replace
 
 import msgspec
+import regex
 
 from tokwright.core.data import Json
 from tokwright.core.errors import PatternNeeded, TokwrightError
 from tokwright.tokenizer.formats import gguf_config
 from tokwright.tokenizer.formats.gguf_config import PREFIX
-from tokwright.tokenizer.formats.gguf_splits import IGNORE_MERGES, MARKED, NORMALIZERS, SPLITS
+from tokwright.tokenizer.formats.gguf_splits import (
+    IGNORE_MERGES,
+    MARKED,
+    NORMALIZERS,
+    NOT_READ,
+    SPLITS,
+)
 from tokwright.tokenizer.formats.gguf_tokens import (
     BYTE,
     CONTROL,
@@ -96,17 +103,25 @@ def _without_config(file: _File, pattern: str | None, metadata: Json) -> Definit
         return _unigram(file, added)
     if file.model in ("llama", "gemma4") or (file.model == "gpt2" and file.pre in MARKED):
         return _marked_bpe(file, added)
+    if file.model == "whitespace":
+        return _bpe_of_words(file, added)
+    if file.model == "gpt2" and file.pre in NOT_READ:
+        raise TokwrightError(
+            f"we do not read a gpt2 model whose pre-tokenizer is {file.pre}",
+            "name the model's tokenizer.json",
+        )
     if file.model == "gpt2":
         return _byte_level_bpe(file, added, pattern)
     raise TokwrightError(
-        f"its tokenizer.ggml.model is {file.model[:40]!r}, not gpt2, llama, gemma4, bert or t5"
+        f"its tokenizer.ggml.model is {file.model[:40]!r}, "
+        "not gpt2, llama, gemma4, whitespace, bert or t5"
     )
 
 
 def needs_pattern(metadata: Json) -> bool:
     """Whether the file is a byte-level BPE whose pre-tokenizer we do not know by its name."""
     name = metadata.get(PREFIX + "pre", "")
-    return metadata.get(PREFIX + "model") == "gpt2" and name not in SPLITS and name not in MARKED
+    return metadata.get(PREFIX + "model") == "gpt2" and name not in {*SPLITS, *MARKED, *NOT_READ}
 
 
 def _checked(metadata: Json) -> _File:
@@ -140,7 +155,7 @@ def _byte_level_bpe(file: _File, added: tuple[AddedToken, ...], pattern: str | N
             )
         patterns = (resolve(pattern),)
     ends_as_gpt2 = patterns[-1] == PATTERNS["gpt2"]
-    splits = [split_step(regex) for regex in patterns[: len(patterns) - ends_as_gpt2]]
+    splits = [split_step(each) for each in patterns[: len(patterns) - ends_as_gpt2]]
     splits.append(BYTE_LEVEL | {"use_regex": ends_as_gpt2})
     # Added tokens are plain text. DeepSeek's `ü` must not decode as the byte that it spells.
     plain = [token.content for token in added if len(token.content) == 1]
@@ -149,13 +164,15 @@ def _byte_level_bpe(file: _File, added: tuple[AddedToken, ...], pattern: str | N
         for char in plain
         if char in ALPHABET and not char.isascii()
     ]
-    # Those at the end stay out of the model, as in a maker's tokenizer.json.
-    size, added_ids = len(file.tokens), {token.id for token in added}
-    while size - 1 in added_ids and size > 256:
+    # Those at the end stay out of the model, as in a maker's tokenizer.json, unless a merge
+    # makes them.
+    size, added_ids, merges = len(file.tokens), {token.id for token in added}, _merges(file)
+    made = {merge.replace(" ", "") for merge in merges}
+    while size - 1 in added_ids and size > 256 and file.tokens[size - 1] not in made:
         size -= 1
     model = ListedBPE(
         vocab=_ids(file.tokens[:size]),
-        listed=_merges(file),
+        listed=merges,
         ignore_merges=file.pre in IGNORE_MERGES,
     )
     decoder = sequence("decoder", (*respell, BYTE_LEVEL))
@@ -188,6 +205,22 @@ def _marked_bpe(file: _File, added: tuple[AddedToken, ...]) -> Definition:
     model = replace(model, unknown_token=unknown, byte_fallback="<0x0A>" in vocab)
     pipeline = Pipeline(normalizers, splits, added, marker_decoder(prefix))
     return Definition(pipeline, model)
+
+
+def _bpe_of_words(file: _File, added: tuple[AddedToken, ...]) -> Definition:
+    """A BPE over the characters of each word. The whitespace between the words is lost."""
+    vocab = _ids(file.tokens)
+    model = ListedBPE(vocab=vocab, listed=_merges(file), byte_fallback="<0x0A>" in vocab)
+    word = r"\S+"
+    if not model.byte_fallback:
+        # llama.cpp drops a character that has no token, but merges nothing across its place.
+        known = "".join(token for token in vocab if regex.fullmatch(r"\S", token))
+        word = "[" + regex.sub(r"[-\\^&\[\]]", r"\\\g<0>", known) + "]+"
+    split = {"type": "Split", "pattern": {"Regex": word}, "behavior": "Removed", "invert": True}
+    lowercase = file.pre != "whitespace" if file.lowercase is None else file.lowercase
+    # To llama.cpp a letter's lower case is always one character.
+    normalizers = (replace_step("İ", "i"), {"type": "Lowercase"}) if lowercase else ()
+    return Definition(Pipeline(normalizers, (split,), added, {"type": "Fuse"}), model)
 
 
 def _ids(tokens: list[str]) -> dict[str, int]:

@@ -39,7 +39,6 @@ _ANY_CASE_O200K = rf"{_ANY_CASE}|{_UP_TO_THREE}|{_SYMBOLS}[\r\n/]*|{_SPACES}"
 # llama.cpp leaves the text before a number joined to the number's first group.
 _BEFORE_THOUSANDS = rf"\P{{N}}*{_THOUSANDS}|\P{{N}}+"
 
-_QWEN35 = _QWEN.replace(r"?\p{L}+", r"?[\p{L}\p{M}]+").replace(r"[^\s\p{L}", r"[^\s\p{L}\p{M}")
 _BLOOM = " ?[^(\\s|.,!?\u2026\u3002\uff0c\u3001\u0964\u06d4\u060c)]+"
 # DeepSeek's range starts at U+0800. In llama.cpp no range matches a space outside ASCII.
 _DEEPSEEK_CJK = (
@@ -125,7 +124,7 @@ _FAMILIES = {
     "dbrx smaug-bpe chatglm-bpe glm4": (_LLAMA3,),
     "qwen2 deepseek-r1-qwen stablelm2 hunyuan solar-open megrez kormo grok-2": (_QWEN,),
     "bailingmoe bailingmoe2 llada-moe f2llmv2": (_QWEN,),
-    "qwen35": (_QWEN35,),
+    "qwen35": (PATTERNS["qwen35"],),
     "seed-coder": (_QWEN.replace(r"\p{N}]+[\r\n]*", r"\p{N}]+"),),
     "gpt-4o llama4 minimax-m2 kanana2": (_GPT4O,),
     "tekken": (_TEKKEN,),
@@ -193,5 +192,9 @@ _LIKE_LLAMA3 |= {"jina-v5-nano", "tekken", "pixtral", "tekken-num3", "nemotron-3
 ADD_BOS = _LIKE_LLAMA3 | {"chameleon"}
 # These look a whole pre-token up before they merge.
 IGNORE_MERGES = _LIKE_LLAMA3 | {"youtu", "glm5", "minicpm5", "inkling2", "granite-embed-multi-97m"}
+# Under these, `<mask>` takes the spaces before it.
+STRIP_MASK = ("jina-v2-de", "jina-v2-es", "jina-v2-code", "mmbert")
 # These merge characters, with ▁ for a space, and fall back on bytes.
 MARKED = {"gemma4", "sarvam-moe", "granite-embed-multi-311m", "domyn-small", "mmbert"}
+# These are not byte-level, so no pattern of the user's could stand in for them.
+NOT_READ = {"soprano", "whitespace"}

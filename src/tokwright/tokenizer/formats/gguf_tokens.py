@@ -2,6 +2,7 @@
 
 from tokwright.core.data import Json
 from tokwright.tokenizer.formats.gguf_config import PREFIX
+from tokwright.tokenizer.formats.gguf_splits import STRIP_MASK
 from tokwright.tokenizer.model.pipeline import AddedToken
 
 # GGUF took its token types from SentencePiece.
@@ -39,23 +40,30 @@ def added_tokens(metadata: Json, tokens: list[str], types: list[int]) -> tuple[A
     )
 
 
+def ends_by_name(tokens: set[str]) -> set[str]:
+    """Those at which llama.cpp stops generating, even if the file names none of them as EOS."""
+    ends = tokens.intersection(_ENDS.split())
+    if tokens & {"<|call|>", "<|calls|>"} and tokens & {"<|return|>", "<|flush|>"}:
+        ends.discard("<|end|>")  # To gpt-oss it ends a message, and not the turn.
+    if "<|tool_response>" in tokens:
+        ends.discard("</s>")  # To Gemma 4 it is an HTML tag.
+    return ends
+
+
 def _types_by_name(metadata: Json, tokens: set[str]) -> dict[str, int]:
-    types = dict.fromkeys(_ENDS.split(), CONTROL) | dict.fromkeys(_NEVER_CONTROL, USER_DEFINED)
+    types = {"<|end|>": USER_DEFINED, "</s>": NORMAL} | dict.fromkeys(ends_by_name(tokens), CONTROL)
+    types |= dict.fromkeys(_NEVER_CONTROL, USER_DEFINED)
     for role, names in FILL_IN.items():
         keys = (f"fim_{role}", _OLDER_KEYS.get(role))
         if not any(f"{PREFIX}{key}_token_id" in metadata for key in keys):
             types |= dict.fromkeys(names.split(), CONTROL)
-    if tokens & {"<|call|>", "<|calls|>"} and tokens & {"<|return|>", "<|flush|>"}:
-        types["<|end|>"] = USER_DEFINED
-    if "<|tool_response>" in tokens:  # To Gemma 4, `</s>` is an HTML tag.
-        types["</s>"] = NORMAL
     return types
 
 
 def _stripping(metadata: Json, token: str) -> Json:
     """GGUF has no key for the tokens that take the spaces beside them."""
     name, pre = str(metadata.get("general.name", "")).lower(), metadata.get(PREFIX + "pre")
-    strips_mask = pre in ("jina-v2-de", "jina-v2-es", "jina-v2-code", "mmbert")
+    strips_mask = pre in STRIP_MASK
     if strips_mask or metadata.get("general.architecture") in ("nomic-bert-moe", "jina-bert-v3"):
         return {"lstrip": token == "<mask>"}
     if "phi-3" in name or "phi3" in name:

@@ -30,6 +30,10 @@ PATTERNS = {
     "llama3": _LLAMA3,
     "llama4": _O200K,
     "qwen": _LLAMA3.replace("{1,3}", ""),
+    "qwen35": (
+        rf"{_CONTRACTION}|{_LEAD}[\p{{L}}\p{{M}}]+|\p{{N}}"
+        rf"| ?[^\s\p{{L}}\p{{M}}\p{{N}}]+[\r\n]*|{_SPACES}"
+    ),
 }
 PASS_A_PATTERN = f"pass --pattern with a regex or one of {', '.join(PATTERNS)}"
 # Takes a whole text as one pre-token.
