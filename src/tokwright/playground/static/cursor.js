@@ -26,9 +26,15 @@ export class Cursor {
     new ResizeObserver(() => this.#pinned?.panel.reveal(this.#pinned.index, true)).observe(byId("page"));
   }
 
-  /** Make this the place that the next search starts from, and scroll the panels to it. */
-  goTo(place) {
+  /** Make this the place that the next search starts from. The panels show it when next drawn. */
+  mark(place) {
     this.#place = { start: place, end: place };
+  }
+
+  /** Mark this place, and if it is a new one, scroll the panels to it now. */
+  goTo(place) {
+    if (this.#place.start === place && this.#place.end === place) return;
+    this.mark(place);
     this.#revealPlace();
   }
 

@@ -15,13 +15,13 @@ import { Shelf } from "./shelf.js";
 
 const state = await (await request("state")).json();
 const excerpt = new Excerpt(() => {
-  cursor.goTo(excerpt.start);
+  cursor.mark(excerpt.start);
   board.refresh();
 });
 const editor = new Editor(state.limits.text, {
   edited(growth) {
     excerpt.edited(editor.text, growth, editor.caret);
-    cursor.goTo(editor.caret);
+    cursor.mark(editor.caret);
     board.refresh({ typing: Math.abs(growth) < 100 });
     saveChoices();
   },
