@@ -13,6 +13,7 @@ from tokwright.core.errors import (
     NoSuchModel,
     PatternNeeded,
     PipelineNeeded,
+    Quoted,
     TokwrightError,
     describe,
 )
@@ -58,7 +59,10 @@ _MEANINGS: dict[tuple[type[BaseException], ...], str] = {
 
 def refusal(error: BaseException) -> Json:
     """`detail` is what a library or a template itself said, which the page keeps folded away."""
-    fault = error.fault if isinstance(error, TokwrightError) else describe(error)
+    if isinstance(error, TokwrightError):
+        fault, quoted = error.fault, error.quoted
+    else:
+        fault, quoted = describe(error), Quoted("", error)
     advice = [text for kind, text in _ADVICE.items() if isinstance(error, kind)][:1]
     detail = None
     if isinstance(error, TemplateFailed):
@@ -66,18 +70,8 @@ def refusal(error: BaseException) -> Json:
             "Its chat template does not take this text as a user's message",
             error.reason,
         )
-    elif not advice and (cause := _library_exception(error)):
-        # Where a fault passes on a library's words, they come last. Most faults have their own.
-        ours, quoted, _ = fault.partition(describe(cause).partition(". ")[0])
-        if quoted:
-            meaning = next(text for kinds, text in _MEANINGS.items() if isinstance(cause, kinds))
-            fault, detail = ours + meaning, describe(cause)
+    elif not advice and quoted:
+        meanings = (text for kinds, text in _MEANINGS.items() if isinstance(quoted.error, kinds))
+        fault, detail = quoted.before + next(meanings), describe(quoted.error)
     message = " ".join([fault.rstrip(".") + ".", *advice])
     return {"message": message, "detail": detail, "kind": type(error).__name__}
-
-
-def _library_exception(error: BaseException | None) -> BaseException | None:
-    """The exception from outside tokwright that led to this one, if there was one."""
-    while isinstance(error, TokwrightError):
-        error = error.__cause__ or error.__context__
-    return error

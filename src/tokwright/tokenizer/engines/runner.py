@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 import tokenizers
 
-from tokwright.core.errors import TokwrightError
+from tokwright.core.errors import Quoted, TokwrightError
 from tokwright.core.ragged import Array, Ragged
 from tokwright.tokenizer.engines.chunks import SEPARATOR, Chunks, split_ids
 from tokwright.tokenizer.formats import tokenizer_json
@@ -48,9 +48,11 @@ class Built:
             if not any(words in str(error) for words in _ONLY_ON_LINE_0):
                 raise
             cause = str(error).partition(". ")[0]
-            raise TokwrightError(
+            refused = TokwrightError(
                 f"{cause}; tokenizers 0.23 can run it", "try `pip install 'tokenizers<0.24'`"
-            ) from None
+            )
+            refused.quoted = Quoted("", error)
+            raise refused from None
         self._options = {"add_special_tokens": False}
         if LINE_1:
             self._options["encode_special_tokens"] = specials == "text"
