@@ -199,7 +199,7 @@ def test_a_special_token_is_not_blamed_for_its_neighbours_id():
 
 
 def test_the_real_libraries_give_every_id(monkeypatch):
-    monkeypatch.setattr("tokwright.tokenizer.base.KernelEncoder", None)
+    monkeypatch.setattr("tokwright.tokenizer.encode.kernel_encoder.KernelEncoder", None)
     a, b = load(toy()).on_kernels, load(toy(MERGES[1:])).on_kernels
     assert tokwright.diff(a, b, {"g": ["x ab"]}).differences[0]["text"] == " ab"
 
