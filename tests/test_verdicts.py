@@ -122,7 +122,9 @@ def test_a_light_change_is_a_condition_on_the_choice(name, code, change):
 def test_loss_in_one_language_says_what_is_given_up():
     corpus = {code: sample(code) for code in ("amh_Ethi", "deu_Latn", "rus_Cyrl", "hin_Deva")}
     result, headline, text = compare("gpt2 mbert", corpus, parallel=True)
-    assert "loses over 1% of amh_Ethi. It is cheaper than gpt2 in the other 3 of 4 groups." in text
+    assert (
+        "loses over 1% of amh_Ethi. It is cheaper than gpt2 in each of the other 3 groups." in text
+    )
     assert headline.endswith("If you can do without amh_Ethi, choose mbert.")
     assert result.verdict["exclusions"] == [
         {"tokenizer": "mbert", "kept_groups": 3, "cheaper_groups": 3, "best_elsewhere": True}

@@ -40,14 +40,16 @@ class _Case:
         return grounds, [headline, *self._remarks()]
 
     def _not_ranked(self, exclusion: Row) -> str:
-        name, groups = exclusion["tokenizer"], len(self.rows[exclusion["tokenizer"]])
+        name = exclusion["tokenizer"]
         line = f"Not ranked: {name} {self._flaws(name)}."
         cheaper, kept = exclusion["cheaper_groups"], exclusion["kept_groups"]
         if not cheaper:
             return line
         rival = f"cheaper than {self.best}" if self.best else "the cheapest"
+        if kept == 1:
+            return f"{line} It is {rival} in the only other group."
         if cheaper == kept:
-            return f"{line} It is {rival} in the other {kept:,} of {groups:,} groups."
+            return f"{line} It is {rival} in each of the other {kept:,} groups."
         return f"{line} It is {rival} in {cheaper:,} of the other {kept:,} groups."
 
     def _flaws(self, name: str) -> str:
