@@ -1,6 +1,7 @@
 """The folder that an edited tokenizer goes to, and with `--weights` its whole model."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from tokwright.build.carried import carried_by
 from tokwright.build.change import CHANGES, Change
@@ -69,5 +70,12 @@ class Destination:
             files = with_weights(files, self._model, change, progress)
         self._folder.write(files)
         path = self._folder.path
+        if model := self._model:
+            before, after = (_megabytes(at, model.weights) for at in (model.source.folder, path))
+            self.notes.append(f"Wrote the model too. Its weights went from {before} to {after}.")
         paths = [str(path / name) for name in dict.fromkeys([*folder.files, *files])]
         return load(path.absolute(), name=str(path)), paths
+
+
+def _megabytes(folder: Path, names: Iterable[str]) -> str:
+    return f"{sum((folder / name).stat().st_size for name in names) / 1e6:,.1f} MB"
