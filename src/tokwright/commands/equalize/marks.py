@@ -12,9 +12,6 @@ from tokwright.tokenizer.model.pipeline import Pipeline, split_step
 
 _EVERY_MARK = r"\p{M}"
 # Qwen's own later pattern, which `tokenizers` 1.x runs many times faster than an unknown one.
-_QWEN_WITH_MARKS = (
-    PATTERNS["qwen"].replace(r"\p{L}+", r"[\p{L}\p{M}]+").replace(r"[^\s\p{L}", r"[^\s\p{L}\p{M}")
-)
 # What ByteLevel's `add_prefix_space` does, but before the split: after it, every piece gets one.
 _PREFIX_SPACE = {
     "type": "Metaspace",
@@ -55,7 +52,7 @@ def _as_ranges(points: Array) -> str:
 
 def _marks_as_letters(pattern: str, marks: str) -> str:
     if marks == _EVERY_MARK and pattern == to_oniguruma(PATTERNS["qwen"]):
-        return _QWEN_WITH_MARKS
+        return PATTERNS["qwen35"]
 
     def widened(atom: str) -> str:
         if atom.startswith("[^") or r"\p{M}" in atom or r"\p{L" not in atom:
