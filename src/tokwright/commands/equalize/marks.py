@@ -11,7 +11,6 @@ from tokwright.tokenizer.model.patterns import PATTERNS, lexemes, to_oniguruma
 from tokwright.tokenizer.model.pipeline import Pipeline, split_step
 
 _EVERY_MARK = r"\p{M}"
-# Qwen's own later pattern, which `tokenizers` 1.x runs many times faster than an unknown one.
 # What ByteLevel's `add_prefix_space` does, but before the split: after it, every piece gets one.
 _PREFIX_SPACE = {
     "type": "Metaspace",
@@ -52,6 +51,7 @@ def _as_ranges(points: Array) -> str:
 
 def _marks_as_letters(pattern: str, marks: str) -> str:
     if marks == _EVERY_MARK and pattern == to_oniguruma(PATTERNS["qwen"]):
+        # Qwen's own later pattern, which `tokenizers` 1.x runs much faster than an unknown one.
         return PATTERNS["qwen35"]
 
     def widened(atom: str) -> str:
