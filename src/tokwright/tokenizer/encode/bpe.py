@@ -4,7 +4,7 @@ import numpy as np
 
 from tokwright.core.jit import helper, kernel, lean_kernel
 from tokwright.core.ragged import Array, Ragged, padded
-from tokwright.core.unicode import CODE_POINTS, decode, read_valid_char
+from tokwright.core.unicode import CODE_POINTS, decode, from_code_points, read_valid_char
 from tokwright.tokenizer.encode.bpe_tables import tables_of
 from tokwright.tokenizer.encode.merging import (
     EDGE,
@@ -55,7 +55,14 @@ class BpeKernel:
         every_byte = self._byte_level and (self._symbols[UTF8_BYTES] >= 0).all()
         if self._byte_level and model.byte_fallback and not every_byte:
             raise Unsupported  # It would fall back on the bytes of the missing byte's letter.
-        self.spells_everything = bool(every_byte or len(self._fallback))
+
+    def spells(self, points: Array) -> bool:
+        if not self._byte_level:
+            return len(self._fallback) > 0
+        return bool(
+            self._symbols[np.frombuffer(from_code_points(points).encode(), np.uint8)].min(initial=0)
+            >= 0
+        )
 
     def divide(self, spans: Spans) -> Spans:
         """Split between two units that no token holds together, so that more spans repeat."""

@@ -76,7 +76,7 @@ class KernelEncoder(Encoder):
             if safe is not None:
                 safe[rows] = 0
         suspects = None
-        if splitter and split and splitter.keeps_text and model.spells_everything:
+        if splitter and split and splitter.keeps_text and model.spells(chunks.characters):
             suspects = np.flatnonzero(split.altered | declined)
         return Encoded(ids, pretokens, suspects, safe)
 

@@ -19,8 +19,8 @@ class Segmented(NamedTuple):
 
 
 class ModelKernel(Protocol):
-    spells_everything: bool
-    """Whether the tokens of any text spell just that text."""
+    def spells(self, points: Array) -> bool:
+        """Whether the tokens of any text of these characters surely spell just that text."""
 
     def divide(self, spans: Spans) -> Spans:
         """Split pre-tokens further, where that changes no id."""

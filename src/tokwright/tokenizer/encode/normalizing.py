@@ -141,6 +141,8 @@ class Normalizer:
         return [image.decode() for image in images.to_bytes()]
 
     def _traits_of(self, char: str, image: str) -> int:
+        if image == char and "一" <= char <= "龥":  # These are many, and have no traits.
+            return 0
         traits = 0 if image else _VANISHES
         if image != char:
             traits |= _CHANGES | (_HAS_RULE if len(self._rules) else 0)

@@ -28,8 +28,6 @@ _WINDOW = 4096
 
 
 class UnigramKernel:
-    spells_everything = False
-
     def __init__(self, definition: Definition, model: Unigram, specials: str) -> None:
         rounds = definition.library == "sentencepiece"
         self._fallback = byte_fallback_ids(model)
@@ -60,6 +58,9 @@ class UnigramKernel:
         ).any()
         self.splits_words = rounds and MARKER in model.spellings and not inner_marker
         """Whether it searches each word alone. `tokenizers` would round otherwise if it did."""
+
+    def spells(self, points: Array) -> bool:
+        return False
 
     def divide(self, spans: Spans) -> Spans:
         return before_each(MARKER)(spans) if self.splits_words else spans

@@ -14,14 +14,15 @@ from tokwright.tokenizer.model.models import WordLevel, WordPiece
 
 
 class WordPieceKernel:
-    spells_everything = False
-
     def __init__(self, model: WordPiece) -> None:
         if model.unknown_id is None:
             raise Unsupported
         ids = np.fromiter(model.spellings.values(), np.int64, model.size)
         self._trie = build_trie(decode(Ragged.of_strings(model.spellings)), ids)
         self._settings = (code_points(model.prefix), model.unknown_id, model.max_word_chars)
+
+    def spells(self, points: Array) -> bool:
+        return False
 
     def divide(self, spans: Spans) -> Spans:
         return spans
@@ -32,12 +33,13 @@ class WordPieceKernel:
 
 
 class WordLevelKernel:
-    spells_everything = False
-
     def __init__(self, model: WordLevel) -> None:
         if model.unknown_id is None:
             raise Unsupported
         self._entries, self._unknown = entries_of(model.spellings, False), model.unknown_id
+
+    def spells(self, points: Array) -> bool:
+        return False
 
     def divide(self, spans: Spans) -> Spans:
         return spans
