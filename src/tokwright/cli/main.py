@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from tokwright.cli.output import open_standard_streams
 from tokwright.core.errors import TokwrightError, describe
+from tokwright.core.memory import map_large_arrays
 
 ERROR = 2
 INTERRUPTED = 130
@@ -19,6 +20,7 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Vocabularies are many objects with no cycles, so collecting often would find nothing.
     gc.set_threshold(500_000)
+    map_large_arrays()
     status = ERROR
     try:
         open_standard_streams()

@@ -3,18 +3,43 @@
 import msgspec
 import numpy as np
 
-from tokwright.core.ragged import Ragged, as_array
+from tokwright.core.jit import kernel
+from tokwright.core.ragged import Array, Ragged, as_array
+
+_QUOTE, _BACKSLASH = ord('"'), ord("\\")
 
 
 def strings_in(text: bytes) -> Ragged:
     """Each string of valid JSON as UTF-8, in order."""
-    # With these two escapes respelled, every quote opens or closes a string.
-    data = as_array(text.replace(b"\\\\", b"\\u005c").replace(b'\\"', b"\\u0022"))
-    quotes = np.flatnonzero(data == ord('"'))
-    strings = Ragged.of_spans(data, quotes[::2] + 1, quotes[1::2].copy())
-    escapes = np.flatnonzero(strings.values == ord("\\"))
-    rows = np.unique(np.searchsorted(strings.offsets, escapes, side="right") - 1)
+    data = as_array(text)
+    starts, stops, rows = _find_strings(data)
+    strings = Ragged.of_spans(data, starts, stops)
     if not len(rows):
         return strings
     listed = b'["' + b'","'.join(strings.take(rows).to_bytes()) + b'"]'
     return strings.replace(rows, Ragged.of_strings(msgspec.json.decode(listed)))
+
+
+@kernel
+def _find_strings(data: Array) -> tuple[Array, Array, Array]:
+    """Each string's span inside its quotes, and the numbers of those that hold an escape."""
+    most = len(data) // 2
+    starts, stops, escaped = (
+        np.empty(most, np.int64),
+        np.empty(most, np.int64),
+        np.zeros(most, np.bool_),
+    )
+    count = at = 0
+    while at < len(data):
+        if data[at] == _QUOTE:
+            at += 1
+            starts[count] = at
+            while data[at] != _QUOTE:
+                if data[at] == _BACKSLASH:
+                    escaped[count] = True
+                    at += 1
+                at += 1
+            stops[count] = at
+            count += 1
+        at += 1
+    return starts[:count], stops[:count], np.flatnonzero(escaped[:count])

@@ -1,14 +1,13 @@
 """Running one function over a corpus's shards: on local threads, or on any `Executor`."""
 
-import ctypes
 import os
-import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from tokwright.core.errors import TokwrightError
+from tokwright.core.memory import return_freed_memory
 from tokwright.corpus.corpus import SHARD_BYTES, Corpus, Shard
 from tokwright.corpus.remote import RemoteRun
 from tokwright.tokenizer.base import Tokenizer
@@ -44,7 +43,7 @@ class Workers:
         total, done = corpus.total_bytes, 0
         running: dict[Future[Any], Shard] = {}
         shards = corpus.shards(jobs)
-        _return_freed_memory()
+        return_freed_memory()
         try:
             while True:
                 if self.progress:
@@ -61,9 +60,9 @@ class Workers:
                     running[remote.submit(shard, with_function=True)] = shard
                     continue
                 done += shard.file_bytes
-                shard.blocks.clear()  # before the next shard is read
+                shard.blocks.clear()  # They are freed before the next shard is read.
                 if shard.size > SHARD_BYTES // 2:
-                    _return_freed_memory()
+                    return_freed_memory()
                 yield result
         finally:
             for future in running:
@@ -74,9 +73,3 @@ class Workers:
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _return_freed_memory() -> None:
-    """A large tokenizer or shard leaves glibc holding hundreds of megabytes of free memory."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)

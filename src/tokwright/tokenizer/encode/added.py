@@ -26,6 +26,8 @@ class Finder:
 
     def __call__(self, spans: Spans, declined: Array) -> Spans:
         """The spans, split around added tokens. It marks the chunks that it declines."""
+        if not _holds_any(spans.data, self._trie, self._opens):
+            return spans
         return Spans(spans.data, *_find(*spans, self._trie, self._opens, declined))
 
 
@@ -73,6 +75,15 @@ def _longest(data: Array, at: int, stop: int, trie: Array) -> tuple[int, int]:
         if trie[node].token != NO_TOKEN:
             token, end = trie[node].token, at
     return token, end
+
+
+@kernel
+def _holds_any(data: Array, trie: Array, opens: Array) -> bool:
+    """Most batches hold no added token, which this finds out sooner than `_find` does."""
+    for at in range(len(data)):
+        if opens[data[at]] and _longest(data, at, len(data), trie)[0] != NO_TOKEN:
+            return True
+    return False
 
 
 @kernel

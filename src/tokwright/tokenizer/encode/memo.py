@@ -12,7 +12,7 @@ from tokwright.tokenizer.encode.model_kernel import ModelKernel, Segmented
 from tokwright.tokenizer.encode.spans import Spans
 
 # Past either size it starts anew, which bounds memory and keeps it near the processor.
-_MOST_PRETOKENS, _MOST_IDS = 1 << 19, 1 << 22
+_MOST_PRETOKENS, _MOST_IDS = 250_000, 2_000_000
 # Copying the first few ids, whether or not they are all wanted, saves a branch.
 _STRIDE = 4
 

@@ -133,7 +133,7 @@ def _read(path: Path, data: bytes, pattern: str | None) -> tuple[str, Definition
 
 
 def _read_json(path: Path, data: bytes, pattern: str | None) -> tuple[str, Definition]:
-    fields = msgspec.json.decode(data, type=tokenizer_json.Fields)
+    fields = tokenizer_json.fields_of(data)
     if memoryview(fields.get("model", b""))[:1] == b"{":
         return "tokenizer.json", tokenizer_json.of_fields(fields)
     if "bpe_merges" in fields:

@@ -31,7 +31,12 @@ class _Model(msgspec.Struct):
 
 
 def read(data: bytes) -> Definition:
-    return of_fields(msgspec.json.decode(data, type=Fields))
+    return of_fields(fields_of(data))
+
+
+def fields_of(data: bytes) -> Fields:
+    """A JSON object's unparsed values, less their indentation, which can be most of a file."""
+    return msgspec.json.decode(msgspec.json.format(data, indent=-1), type=Fields)
 
 
 def of_fields(fields: Fields) -> Definition:
@@ -54,14 +59,14 @@ def of_fields(fields: Fields) -> Definition:
 
 
 def _typed(model: _Model) -> Model:
-    vocab, prefix = _compact(model.vocab), model.continuing_subword_prefix or ""
+    vocab, prefix = model.vocab.copy(), model.continuing_subword_prefix or ""
     match model.type or _infer_type(model):
         case "BPE":
             if not model.merges:
                 raise TokwrightError("its BPE model has no merges")
             return ListedBPE(
                 vocab=vocab,
-                listed=_compact(model.merges),
+                listed=model.merges.copy(),
                 unknown_token=model.unk_token,
                 prefix=prefix,
                 suffix=model.end_of_word_suffix or "",
@@ -83,11 +88,6 @@ def _typed(model: _Model) -> Model:
         case "WordLevel":
             return WordLevel(vocab=vocab, unknown_token=model.unk_token)
     raise TokwrightError(f"its model is {model.type!r}, not BPE, Unigram, WordPiece or WordLevel")
-
-
-def _compact(raw: msgspec.Raw) -> msgspec.Raw:
-    """A copy without the file's indentation, which can be two thirds of it."""
-    return msgspec.Raw(msgspec.json.format(raw, indent=-1))
 
 
 def _infer_type(model: _Model) -> str:
