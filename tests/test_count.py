@@ -12,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sentencepiece
+import support
 from hypothesis import given
 from hypothesis import strategies as st
 from support import HUB, content, hub_file, real, shared
@@ -283,3 +285,11 @@ def test_sharegpt_counts_as_the_same_chat_and_a_blank_line_is_no_record(smollm2,
     result = tokwright.count(smollm2, [sharegpt, gapped], per_document=True)
     assert listed(result) == [[39]] * 4
     assert [document["document"] for document in result.documents] == [1, 2, 1, 2]
+
+
+def test_a_lone_sentencepiece_file_counts_the_text_alone():
+    path = support.path_of("mistral.model")
+    result = tokwright.count(path, {"en": ["Hello world"]})
+    expected = sentencepiece.SentencePieceProcessor(str(path)).encode("Hello world")
+    assert result.rows[0]["tokens"] == len(expected)
+    assert any("text alone is counted" in note for note in result.notes)

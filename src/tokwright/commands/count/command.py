@@ -131,7 +131,13 @@ def _as_its_model_is_fed(tokenizer: Tokenizer, templates: dict[str, str] | None)
     template = ChatTemplate.of(config)
     if templates:
         template = ChatTemplate(templates, dict(config.special_tokens))
-    return Feed(tokenizer, sum(map(len, tokenizer.wrapping)), template)
+    wrapping = 0 if _is_lone_model(tokenizer) else sum(map(len, tokenizer.wrapping))
+    return Feed(tokenizer, wrapping, template)
+
+
+def _is_lone_model(tokenizer: Tokenizer) -> bool:
+    """A `.model` file has BOS and EOS pieces, and only its folder says which the model is fed."""
+    return bool(tokenizer.definition.sentencepiece) and not tokenizer.pipeline.post_processor
 
 
 def _figures(lengths: Distribution, context: int | None, price: float | None) -> Row:
@@ -195,9 +201,8 @@ def _notes_on_feeds(feeds: list[Feed], chats: int, texts: int) -> Iterator[str]:
                     f"The template uses BOS or EOS, and {tokenizer.name} names neither, so they "
                     "are not counted. Name the model's folder or Hub id."
                 )
-        is_lone_model = tokenizer.definition.sentencepiece and not tokenizer.pipeline.post_processor
-        if texts and feed.wrapping and is_lone_model:
+        if texts and _is_lone_model(tokenizer) and any(tokenizer.wrapping):
             yield (
-                f"{tokenizer.name} does not say whether its model is fed BOS and EOS. They are "
-                "counted: name the model's folder to be sure, or use --bare."
+                f"{tokenizer.name} does not say whether its model is fed BOS or EOS, so the "
+                "text alone is counted. Name the model's folder or Hub id."
             )
