@@ -175,8 +175,9 @@ def test_a_default_way_of_reading_needs_no_corpus():
 def test_an_unused_pattern_is_an_error(name):
     output = {"output": "page.md"} if name == "report" else {}
     port = {"port": 0} if name == "serve" else {}
+    corpus = {"corpus": {"en": ["Hello"]}} if name == "trim" else {}
     with pytest.raises(TokwrightError, match="--pattern"):
-        call_with_least(name, pattern="gpt2", **output, **port)
+        call_with_least(name, pattern="gpt2", **output, **port, **corpus)
 
 
 def test_a_pattern_with_nothing_to_split_is_an_error():

@@ -55,7 +55,10 @@ def page(chromium, server):
         context.set_default_timeout(PATIENCE_MS)
 
         def logged(message):  # The browser also logs each request that the server refuses.
-            if message.type == "error" and "/api/" not in message.location["url"]:
+            # It fetches the icon when it likes, which may be while a test has the server down.
+            url = message.location["url"]
+            icon_missed = url.endswith("icon.svg") and "CONNECTION_REFUSED" in message.text
+            if message.type == "error" and "/api/" not in url and not icon_missed:
                 faults.append(message.text)
 
         context.on("console", logged)

@@ -55,7 +55,9 @@ def token_shapes(tokenizer: Tokenizer, tally: TokenTally) -> dict[str, Any]:
     firsts = points.values[stray] >= STRAY + 0xC0
     partial = int(counts[owners[np.diff(owners, prepend=-1) > 0]].sum())
     by_length = np.bincount(tokens.lengths, counts).astype(np.int64)
-    top = np.argsort(-counts, kind="stable")[:TOP_TOKENS]
+    least = np.partition(counts, -TOP_TOKENS)[-TOP_TOKENS] if len(counts) > TOP_TOKENS else 0
+    top = np.flatnonzero(counts >= least)
+    top = top[np.argsort(-counts[top], kind="stable")[:TOP_TOKENS]]
     return {
         "partial_tokens": partial,
         "partial_share": ratio(partial, counts.sum()),

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tokwright.core.jit import helper, kernel
+from tokwright.core.jit import helper, lean_kernel
 from tokwright.core.ragged import Array, Ragged
 from tokwright.tokenizer.encode.spans import Spans
 from tokwright.tokenizer.encode.trie import NO_NODE, NO_TOKEN, ROOT, build_trie, child
@@ -28,7 +28,7 @@ class Finder:
         """The spans, split around added tokens. It marks the chunks that it declines."""
         if not _holds_any(spans.data, self._trie, self._opens):
             return spans
-        return Spans(spans.data, *_find(*spans, self._trie, self._opens, declined))
+        return spans.split_by(_find, self._trie, self._opens, declined)
 
 
 def in_raw_text(definition: Definition, specials: str) -> dict[str, int]:
@@ -77,7 +77,7 @@ def _longest(data: Array, at: int, stop: int, trie: Array) -> tuple[int, int]:
     return token, end
 
 
-@kernel
+@lean_kernel
 def _holds_any(data: Array, trie: Array, opens: Array) -> bool:
     """Most batches hold no added token, which this finds out sooner than `_find` does."""
     for at in range(len(data)):
@@ -86,18 +86,19 @@ def _holds_any(data: Array, trie: Array, opens: Array) -> bool:
     return False
 
 
-@kernel
+@lean_kernel
 def _find(
     data: Array,
     starts: Array,
     stops: Array,
     offsets: Array,
+    new_starts: Array,
+    new_stops: Array,
+    new_offsets: Array,
     trie: Array,
     opens: Array,
     declined: Array,
-) -> tuple[Array, Array, Array]:
-    new_starts = np.empty(len(data) + len(starts), np.int64)
-    new_stops, new_offsets = np.empty_like(new_starts), np.zeros_like(offsets)
+) -> None:
     count = 0
     for row in range(len(offsets) - 1):
         for span in range(offsets[row], offsets[row + 1]):
@@ -121,4 +122,3 @@ def _find(
                 new_starts[count], new_stops[count] = start, stop
                 count += 1
         new_offsets[row + 1] = count
-    return new_starts[:count], new_stops[:count], new_offsets

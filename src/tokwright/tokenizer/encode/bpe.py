@@ -68,7 +68,7 @@ class BpeKernel:
         """Split between two units that no token holds together, so that more spans repeat."""
         if self._entries is not None:  # A part would be looked up as if it were a pre-token.
             return spans
-        return Spans(spans.data, *_divide(*spans, self._symbols, self._neighbours))
+        return spans.split_by(_divide, self._symbols, self._neighbours)
 
     def segment(self, texts: Ragged) -> Segmented:
         whole = np.full(len(texts), -1, np.int32)
@@ -108,12 +108,18 @@ def _neighbours(units: Array, offsets: Array) -> Array:
     return bits
 
 
-@kernel
+@lean_kernel
 def _divide(
-    data: Array, starts: Array, stops: Array, offsets: Array, symbols: Array, neighbours: Array
-) -> tuple[Array, Array, Array]:
-    new_starts = np.empty(len(data) + len(starts), np.int64)
-    new_stops, new_offsets = np.empty_like(new_starts), np.zeros_like(offsets)
+    data: Array,
+    starts: Array,
+    stops: Array,
+    offsets: Array,
+    new_starts: Array,
+    new_stops: Array,
+    new_offsets: Array,
+    symbols: Array,
+    neighbours: Array,
+) -> None:
     count = 0
     for row in range(len(offsets) - 1):
         for span in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
@@ -131,7 +137,6 @@ def _divide(
             new_stops[np.uint64(count)] = stop
             count += 1
         new_offsets[row + 1] = count
-    return new_starts[:count], new_stops[:count], new_offsets
 
 
 @lean_kernel

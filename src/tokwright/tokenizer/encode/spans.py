@@ -1,5 +1,6 @@
 """A batch of chunks on its way through the stages before the model."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -23,3 +24,10 @@ class Spans(NamedTuple):
         """One span for each text."""
         edges = texts.offsets
         return cls(padded(texts.values), edges[:-1], edges[1:], np.arange(len(edges)))
+
+    def split_by(self, kernel: Callable[..., None], *arguments: object) -> "Spans":
+        """Run a kernel that is given these spans, then empty ones to fill, then the arguments."""
+        starts, stops = (np.empty(len(self.data) + len(self.starts), np.int64) for _ in range(2))
+        offsets = np.zeros_like(self.offsets)
+        kernel(*self, starts, stops, offsets, *arguments)
+        return Spans(self.data, starts[: offsets[-1]], stops[: offsets[-1]], offsets)

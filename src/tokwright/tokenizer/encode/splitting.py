@@ -7,7 +7,7 @@ import numpy as np
 import regex
 
 from tokwright.core.data import Json
-from tokwright.core.jit import helper, kernel
+from tokwright.core.jit import helper, kernel, lean_kernel
 from tokwright.core.ragged import PADDING, Array, as_array
 from tokwright.core.unicode import read_valid_char
 from tokwright.tokenizer.encode.automaton import (
@@ -50,7 +50,7 @@ class Split:
         kinds = {True: delimiter, False: other}
         dropped = delimiter if self.behavior == "Removed" else _NOTHING
         joins = sum(1 << 2 * kinds[first] + kinds[then] for first, then in _JOINED[self.behavior])
-        return Spans(spans.data, *_split(*spans, self.automaton, joins, dropped))
+        return spans.split_by(_split, self.automaton, joins, dropped)
 
 
 @dataclass(frozen=True)
@@ -149,19 +149,20 @@ def _matches(data: Array, at: int, stop: int, table: Automaton, ends: Array, cou
     return count + (end >= 0)
 
 
-@kernel
+@lean_kernel
 def _split(
     data: Array,
     starts: Array,
     stops: Array,
     offsets: Array,
+    new_starts: Array,
+    new_stops: Array,
+    new_offsets: Array,
     table: Automaton,
     joins: int,
     dropped: int,
-) -> tuple[Array, Array, Array]:
+) -> None:
     """`joins` has the bit `2 * first + second` for each two kinds of part that become one."""
-    new_starts = np.empty(len(data) + len(starts), np.int64)
-    new_stops, new_offsets = np.empty_like(new_starts), np.zeros_like(offsets)
     count = 0
     for row in range(len(offsets) - 1):
         for span in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
@@ -185,7 +186,6 @@ def _split(
                         new_stops[np.uint64(count - 1)] = end
                     at, last = end, kind
         new_offsets[row + 1] = count
-    return new_starts[:count], new_stops[:count], new_offsets
 
 
 @kernel

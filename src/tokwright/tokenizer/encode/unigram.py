@@ -7,7 +7,7 @@ For it, the search also works out how long a document may be before rounding cou
 
 import numpy as np
 
-from tokwright.core.jit import helper, kernel
+from tokwright.core.jit import helper, lean_kernel
 from tokwright.core.ragged import Array, Ragged, padded
 from tokwright.core.unicode import decode, read_valid_char
 from tokwright.tokenizer.encode.model_kernel import Segmented, byte_fallback_ids
@@ -68,8 +68,13 @@ class UnigramKernel:
     def segment(self, texts: Ragged) -> Segmented:
         pieces = (self._trie, self._scores, self._lengths)
         unknown = (self._unknown, self._unknown_score, self._fallback)
-        *ids, safe = _encode(padded(texts.values), texts.offsets, *pieces, *unknown, self._error)
-        return Segmented(Ragged(*ids), safe)
+        window = np.full((_WINDOW, 3), -np.inf)
+        last = np.empty(texts.lengths.max(initial=0) + 1, np.int32)
+        ids, ends = np.empty(len(texts.values), np.int32), np.zeros(len(texts) + 1, np.int64)
+        safe = np.full(len(texts), np.inf, np.float32)
+        model = (*pieces, *unknown, self._error)
+        _encode(padded(texts.values), texts.offsets, *model, window, last, ids, ends, safe)
+        return Segmented(Ragged(ids[: ends[-1]], ends), safe)
 
 
 @helper
@@ -115,7 +120,7 @@ def _search(
         start = first_end
 
 
-@kernel
+@lean_kernel
 def _encode(
     data: Array,
     offsets: Array,
@@ -126,11 +131,17 @@ def _encode(
     unknown_score: float,
     fallback: Array,
     error: float,
-) -> tuple[Array, Array, Array]:
-    """`error` bounds the rounding of two rival additions, for each token before them."""
-    window, last = np.full((_WINDOW, 3), -np.inf), np.empty(len(data) + 1, np.int32)
-    ids, ends, count = np.empty(len(data), np.int32), np.zeros_like(offsets), 0
-    safe = np.full(len(offsets) - 1, np.inf, np.float32)
+    window: Array,
+    last: Array,
+    ids: Array,
+    ends: Array,
+    safe: Array,
+) -> None:
+    """Fill `ids`, `ends` and `safe`.
+
+    `error` bounds the rounding of two rival additions, for each token before them.
+    """
+    count = 0
     for row in range(len(safe)):
         text, end, first = data[offsets[row] :], offsets[row + 1] - offsets[row], count
         gap = _search(text, end, trie, scores, unknown_score, window, last)
@@ -157,4 +168,3 @@ def _encode(
         for i in range((count - first) // 2):
             ids[first + i], ids[count - 1 - i] = ids[count - 1 - i], ids[first + i]
         ends[row + 1] = count
-    return ids[:count], ends, safe
