@@ -1,5 +1,8 @@
 """Time and peak memory as the corpus grows to 2.5 GB. This takes about ten minutes."""
 
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
 from compare import SIX, random_ids
 from harness import TOKWRIGHT, WORK, chosen, large_corpus, race, tokenizer
 
@@ -24,13 +27,18 @@ def unrepeating() -> None:
     race("compare, six, text that never repeats", sizes, runs=1)
 
 
+def line_of(code: str) -> Path:
+    text = "".join((large_corpus() / f"{code}.txt").read_text("utf-8").split())
+    path = WORK / f"line-{code}.txt"
+    path.write_text((text.encode() * 5)[:20_000_000].decode(errors="ignore"), "utf-8")
+    return path
+
+
 def one_line() -> None:
-    contenders = {}
-    for code in ("en", "zh"):
-        text = "".join((large_corpus() / f"{code}.txt").read_text("utf-8").split())
-        line = (text.encode() * 5)[:20_000_000].decode(errors="ignore")
-        (path := WORK / f"line-{code}.txt").write_text(line, "utf-8")
-        contenders[code] = [*TOKWRIGHT, "compare", tokenizer("xlmr"), "--corpus", path]
+    with ProcessPoolExecutor(1) as pool:  # A child's peak memory starts from its parent's.
+        paths = list(pool.map(line_of, ("en", "zh")))
+    command = [*TOKWRIGHT, "compare", tokenizer("xlmr"), "--corpus"]
+    contenders = {path.stem: [*command, path] for path in paths}
     race("compare, XLM-R, one line of 20 MB without spaces", contenders, runs=1)
 
 

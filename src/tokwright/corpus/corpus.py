@@ -22,7 +22,7 @@ from tokwright.corpus.readers import Reading
 from tokwright.corpus.sources import find_sources
 from tokwright.corpus.stream import Run, Stream
 
-SHARD_BYTES = 38 << 20
+SHARD_BYTES = 28 << 20
 _LEAST_SHARD_BYTES = 1 << 20
 _SMALL_BLOCK_BYTES, _MOST_SMALL_BLOCKS = 64 << 10, 32
 SAMPLE = Path(__file__).parent / "sample"

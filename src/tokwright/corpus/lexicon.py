@@ -16,8 +16,8 @@ from tokwright.corpus.documents import Documents
 from tokwright.tokenizer.encode.cuts import CLINGING, FRAGILE, Cut
 from tokwright.tokenizer.engines.chunks import Chunks
 
-# Small enough that a batch's text and ids stay in the processor's cache.
-BATCH_BYTES = 256 << 10
+# A batch's text and ids stay near the processor, and yet Python's share of the work is small.
+BATCH_BYTES = 400 << 10
 # A bound on the memory that one worker needs for text that never repeats.
 LEXICON_BYTES, _BYTES_PER_CHUNK = 36 << 20, 32
 _NOT_AFTER, _NOT_BEFORE = 1, 2

@@ -27,6 +27,8 @@ from tokwright.tokenizer.model.vocabulary import UTF8_BYTES
 _NEIGHBOUR_BITS = 1 << 23
 # A span of fewer bytes repeats often enough as it is.
 _LEAST_DIVIDED = 8
+# Where tokens hold more pairs of bytes than this, few places are left to divide at.
+_MOST_BYTE_PAIRS = 6000
 
 
 class BpeKernel:
@@ -51,6 +53,9 @@ class BpeKernel:
         self._unknown = unknown
         self._entries = entries if model.ignore_merges else None
         self._neighbours = _neighbours(units.values.astype(np.int32), units.offsets)
+        crowded = self._byte_level and np.bitwise_count(self._neighbours).sum() > _MOST_BYTE_PAIRS
+        # With `ignore_merges`, a part would be looked up as if it were a pre-token.
+        self._divides = not (crowded or model.ignore_merges)
         self._pairs = pair_table(merges)
         every_byte = self._byte_level and (self._symbols[UTF8_BYTES] >= 0).all()
         if self._byte_level and model.byte_fallback and not every_byte:
@@ -66,7 +71,7 @@ class BpeKernel:
 
     def divide(self, spans: Spans) -> Spans:
         """Split between two units that no token holds together, so that more spans repeat."""
-        if self._entries is not None:  # A part would be looked up as if it were a pre-token.
+        if not self._divides:
             return spans
         return spans.split_by(_divide, self._symbols, self._neighbours)
 
