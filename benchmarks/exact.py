@@ -1,4 +1,4 @@
-"""Our kernels against the real libraries, id by id. It takes about ten minutes.
+"""Our kernels against the real libraries, id by id. It takes about five minutes.
 
 The tests run a part of this. Name `large`, `flores` or `points` to run one set of texts.
 """

@@ -11,7 +11,8 @@ from xml.sax.saxutils import escape
 
 import pyarrow.csv
 import pyarrow.parquet
-from harness import ROOT, TOKWRIGHT, WORK, large_corpus, race, run, tokenizer
+from compare import beside_transformers
+from harness import TOKWRIGHT, WORK, large_corpus, race, run, tokenizer
 from xopen import xopen
 
 LANGUAGES = ("de", "fr", "ru", "ja", "el")
@@ -102,8 +103,7 @@ def main() -> None:
     with ProcessPoolExecutor(1) as pool:  # a child's peak memory starts from its parent's
         compare, paths = [*TOKWRIGHT, *pair], pool.submit(shapes).result()
     on_text = ["--corpus", paths["a.txt"]]
-    old_line = ["uv", "run", "--quiet", "--project", ROOT, "--isolated", "--no-default-groups"]
-    old_line += ["--group", "tokenizers-0", "tokwright", *pair]
+    old_line = [*beside_transformers(), *pair]
     run(old_line)
     script = "import sys, tokwright; tokwright.compare(sys.argv[1:3], {'a': open(sys.argv[3])})"
     race(
